@@ -1,0 +1,3 @@
+from pagenerator.cli.main import main
+
+main()
