@@ -1,0 +1,113 @@
+"""Replacing private details with placeholders, since a model memorises what it reads.
+
+Phone numbers are found by their shape. A chat does not say which country its numbers are from,
+and a mistyped number is still private, so no numbering plan is consulted.
+"""
+
+import re
+
+PLACEHOLDERS = ("<email>", "<phone>", "<number>", "<link>")
+
+# Letters of the scripts that put spaces around words, so that a match stops where Chinese starts.
+_WORD = "A-Za-z0-9_\u00c0-\u052f"
+_EMAIL = re.compile(
+    rf"(?<![{_WORD}])[{_WORD}][{_WORD}.+%'-]{{0,63}}[@＠][{_WORD}-]+(?:\.[{_WORD}-]+)+"
+)
+
+# Endings that are also words ("ok.so", "fine.it") make a link only when a path follows.
+_ENDINGS = (
+    "com|org|net|edu|gov|mil|info|biz|io|co|app|dev|xyz|ai|tv|fm|gg|ly|gl|cc|eu|uk|de|fr|nl|ru|cn"
+    "|jp|kr|br|ca|au|nz|ch|pl|cz|dk|fi|gr|hu|pt|ro|tr|ua|mx|ar|cl|za|ng|ke|pk|ir|vn|ph|sg|hk|tw|рф"
+)
+_REST = r"[^\s<>\"\u3000-\u303f\uff00-\uffef]*"
+_HOST = rf"(?<![{_WORD}-])(?:[{_WORD}-]{{1,63}}\.){{1,8}}"
+_LINK = re.compile(
+    rf"(?:[A-Za-z]{{2,12}}://|(?<![{_WORD}])(?i:www)\.(?=[{_WORD}])){_REST}"
+    rf"|(?:{_HOST}(?:{_ENDINGS}|COM|ORG|NET|[a-z]{{2,12}}(?=/[\w@#~+?]))(?![{_WORD}'’-])"
+    rf"|(?<![\d.])\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?=[:/]\w))"
+    rf"(?::\d{{2,5}})?(?:[/?#](?=\S){_REST})?"
+)
+_MAYBE_LINK = re.compile(r"\.(?:[A-Za-zр][A-Za-zф]|\d+[.:/])")
+
+_DASH = "\\-\u2010-\u2015\u2212\uff0d"
+_GAP = f" \u00a0\u2009\u202f\u3000./()（）{_DASH}"
+_CURRENCY = "$€£¥₹₽₩￥"
+_DAY, _YEAR = r"(?:[0-2]?\d|3[01])", r"(?:19|20)\d\d"
+_CLOCK = r"(?:[01]?\d|2[0-4])[.:][0-5]\d"
+_HARMLESS = "|".join(
+    [
+        rf"{_DAY}(?P<a>[./-]){_DAY}(?P=a)(?:{_YEAR}|\d\d)(?: {_CLOCK})?",
+        rf"{_YEAR}(?P<b>[./-]){_DAY}(?P=b){_DAY}(?: {_CLOCK})?",
+        r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?",
+        rf"{_CLOCK} ?[{_DASH}] ?{_CLOCK}",
+        r"\d{1,3}(?:,\d{2,3}){0,4},\d{3}(?:\.\d\d?)?",
+    ]
+)
+_NUMBER = re.compile(
+    rf"(?<!\d)(?:(?:{_HARMLESS})(?!\.?\d)"
+    rf"|(?P<digits>[(（]?(?:[+＋] ?\(?)?\d+(?:[{_GAP}]{{1,3}}\d+(?!\d|:\d\d)){{0,24}}))"
+)
+_MAYBE_NUMBER = re.compile(rf"\d(?:[{_GAP}]{{0,3}}\d){{5}}")
+_BEFORE_PRICE = re.compile(rf"(?:[{_CURRENCY}]|\b(?:USD|EUR|GBP|Rs|Rp)\.?) ?$")
+_AFTER_PRICE = re.compile(
+    rf"(?:,\d\d)? ?(?:[{_CURRENCY}%元块円원]|(?i:usd|eur|euros?|dollars|pounds|kr|руб)\b)"
+)
+_QUANTITY = re.compile(
+    "|".join(
+        [
+            rf"{_YEAR}(?:[{_GAP}]+{_YEAR})*(?:[{_GAP}]+\d\d?)?",  # years
+            rf"(?:{_DAY}[{_GAP}]+){{1,2}}{_YEAR}",  # a date with spaces
+            r"[1-9]\d{0,2}(?:[ .\u00a0\u202f]?000)+|[1-9]\d?(?:[ .\u00a0\u202f]\d{3})[ .\u00a0\u202f]000",
+            r"[1-9]\d?(?:\.\d{3}){2}|\d\.\d+|[1-9]\d{0,5}\.\d\d?",  # thousands, decimals
+            rf"\d{{1,4}}[05]0 ?[{_DASH}/] ?\d{{1,4}}[05]0",  # a range of round numbers
+            rf"[1-9]\d?(?:[{_GAP}]+\d){{2,7}}(?: 10)?|(?:[1-9][05] )+1?\d[05]",  # counting
+        ]
+    )
+)
+
+
+def mask(text: str) -> str:
+    """`text` with addresses, links, phone numbers and long numbers replaced by placeholders."""
+    # Most messages hold none of these, and the cheap tests spare them the slow patterns.
+    if "://" in text:
+        text = _LINK.sub(_link, text) if "@" not in text else _LINK.sub(_link_with_scheme, text)
+    if "@" in text or "＠" in text:
+        text = _EMAIL.sub("<email>", text)
+    if _MAYBE_LINK.search(text):
+        text = _LINK.sub(_link, text)
+    if _MAYBE_NUMBER.search(text):
+        text = _NUMBER.sub(_number, text)
+    return text
+
+
+def _link(match: re.Match[str]) -> str:
+    address = match[0].rstrip(".,;:!?'’”)]*")
+    return "<link>" + match[0][len(address) :]
+
+
+def _link_with_scheme(match: re.Match[str]) -> str:
+    return _link(match) if "://" in match[0] else match[0]
+
+
+def _number(match: re.Match[str]) -> str:
+    if not (written := match["digits"]):
+        return match[0]
+    bracket = written[0] if written[0] in "(（" and not re.search("[)）]", written) else ""
+    written = written.removeprefix(bracket)
+    digits = sum(map(str.isdecimal, written))
+    international = written.lstrip("(（")[0] in "+＋"
+    if digits < (6 if written.isdecimal() else 7):
+        return match[0]
+    if not international and digits <= 12 and _is_quantity(written, match):
+        return match[0]
+    plain = written.isdecimal() and digits not in (10, 11) and not written.startswith("0")
+    return bracket + ("<number>" if plain or not 7 <= digits <= 15 else "<phone>")
+
+
+def _is_quantity(written: str, match: re.Match[str]) -> bool:
+    text, (start, end) = match.string, match.span()
+    return bool(
+        _QUANTITY.fullmatch(written)
+        or _BEFORE_PRICE.search(text, max(0, start - 5), start)
+        or _AFTER_PRICE.match(text, end)
+    )
