@@ -1,0 +1,178 @@
+"""`evaluate`: from models, files of replies and data to a report."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pagenerator.corpus import Corpus, Reading, read_corpus
+from pagenerator.errors import InputError
+from pagenerator.evaluation.catalogue import choose_metrics
+from pagenerator.evaluation.evaluator import Evaluator
+from pagenerator.evaluation.examples import Examples, Split
+from pagenerator.evaluation.replies import all_prompts, read_replies, save_prompts
+from pagenerator.evaluation.report import Report, Result
+from pagenerator.evaluation.systems import (
+    FIXED_ROWS,
+    REAL,
+    System,
+    ask,
+    decoding_for,
+    fixed_rows,
+    unique_names,
+)
+from pagenerator.metrics.vectors import read_vectors
+from pagenerator.responder import HasSpeakers, Responder
+
+logger = logging.getLogger(__name__)
+
+Source = str | Path
+AnyModel = Responder | Source
+Models = AnyModel | Sequence[AnyModel] | Mapping[str, AnyModel]
+Data = Corpus | Source | Sequence[Source]
+
+
+def evaluate(
+    models: Models = (),
+    data: Data = (),
+    *,
+    replies: Source | Sequence[Source] = (),
+    reference: AnyModel | None = None,
+    other_seed: AnyModel | None = None,
+    vectors: Source | None = None,
+    metrics: str | Iterable[str] | None = None,
+    split: Split = "test",
+    limit: int | None = None,
+    seed: int = 0,
+    reading: Reading | None = None,
+    **decoding: Any,
+) -> Report:
+    """Score models and files of replies on the same held-out pairs, beside three fixed rows.
+
+    Args:
+        models: A Responder or a model's folder, several, or a mapping from their names.
+        data: The chats: a source, several, or a Corpus. No model is scored on a conversation that
+            it, or any of the others, trained on.
+        replies: Files of pair lines, which answer the split's pairs or `write_prompts`' lines.
+        reference: A trained s2sa, for uRank.
+        other_seed: An s2sa of another seed, whose uRank is the control for mere difference.
+        vectors: A GloVe or word2vec text file, for the embedding metrics.
+        metrics: Names of metrics, "default" or "all".
+        split: "valid" while tuning, "test" for results.
+        limit: Score a random sample of this many pairs.
+        seed: Fixes the sample, the groups, the replies' randomness and the bootstrap.
+        reading: How to read `data`, over the settings that the models store.
+        **decoding: Fields of `Decoding`. They change each model's `evaluation_decoding`, which is
+            greedy search with repeats allowed for a model that has none.
+
+    Raises:
+        InputError: For a bad option, source, folder or file.
+    """
+    chosen = choose_metrics(metrics)
+    decoding_for(None, decoding)  # What is quick to refuse comes before what is slow to do.
+    if vectors is not None:
+        read_vectors(vectors, (), lines=10)
+    given, files = _listed(models), _listed(replies)
+    names = unique_names([*given, *files], list(models) if isinstance(models, Mapping) else ())
+    responders = [_loaded(model) for model in given]
+    references = [model if model is None else _loaded(model) for model in (reference, other_seed)]
+    examples = _examples(data, reading, responders, references, split, limit, seed)
+
+    evaluator = Evaluator(examples, chosen, vectors, *references)
+    from_files = [
+        System(name, read_replies(path, examples))
+        for name, path in zip(names[len(given) :], files, strict=True)
+    ]
+    from_models = [
+        ask(name, responder, evaluator.prompts, decoding_for(responder, decoding))
+        for name, responder in zip(names, responders, strict=False)
+    ]
+    results = evaluator.score([*from_models, *from_files, *fixed_rows(examples, evaluator.prompts)])
+    explain_omissions(results)
+    return evaluator.report(results)
+
+
+def write_prompts(
+    path: Source,
+    data: Data,
+    models: Models = (),
+    *,
+    split: Split = "test",
+    limit: int | None = None,
+    seed: int = 0,
+    reading: Reading | None = None,
+) -> int:
+    """Write every (query, speaker) that `evaluate` wants answered, and return their number."""
+    responders = [_loaded(model) for model in _listed(models)]
+    prompts = all_prompts(_examples(data, reading, responders, [], split, limit, seed))
+    save_prompts(path, prompts)
+    return len(prompts)
+
+
+def explain_omissions(results: Mapping[str, Result]) -> None:
+    """Log why metrics are left out, once for each reason."""
+    shown = [name for name in results if name not in FIXED_ROWS] or [REAL]
+    metrics, systems = defaultdict(list), defaultdict(list)
+    for name in shown:
+        for metric, reason in results[name].omitted.items():
+            metrics[reason].append(metric)
+            systems[reason].append(name)
+    for reason in metrics:
+        which, whose = (", ".join(dict.fromkeys(group[reason])) for group in (metrics, systems))
+        logger.info("Left out %s for %s: %s.", which, whose, reason)
+    coverage = results[REAL].scores.get("vector_coverage")
+    if coverage and coverage.value < 0.5:
+        logger.warning(
+            "--vectors has only %.0f%% of the real replies' words.", coverage.value * 100
+        )
+
+
+def _examples(
+    data: Data,
+    reading: Reading | None,
+    responders: Sequence[Responder],
+    references: Sequence[Responder | None],
+    split: Split,
+    limit: int | None,
+    seed: int,
+) -> Examples:
+    models = (*responders, *references)
+    provenance = [found for model in models if (found := getattr(model, "provenance", None))]
+    if isinstance(data, Corpus):
+        corpus = data.respecting(provenance)
+    elif sources := _listed(data):
+        corpus = read_corpus(sources, reading, provenance)
+    else:
+        raise InputError("Give --data (data= in Python) the chats to take held-out pairs from.")
+    known = [model.speakers for model in responders if isinstance(model, HasSpeakers)]
+    examples = Examples(corpus, split, limit, seed, known)
+    if unseen := set(examples.sample) - set(examples.scored):
+        logger.info(
+            "Left out %s of %s %s pairs, by %s speaker(s) that a model never saw.",
+            f"{len(unseen):,}",
+            f"{len(examples.sample):,}",
+            split,
+            f"{len({examples.held_out[i].speaker for i in unseen}):,}",
+        )
+    return examples
+
+
+def _listed(given: object) -> list[Any]:
+    if isinstance(given, Mapping):
+        return list(given.values())
+    several = isinstance(given, Iterable) and not isinstance(given, str | Responder)
+    return list(given) if several else [given]  # type: ignore[call-overload]
+
+
+def _loaded(model: object) -> Responder:
+    if isinstance(model, str | Path):
+        from pagenerator.decoding.model import Model  # Only now is torch needed.
+
+        return Model.load(model)
+    if not isinstance(model, Responder):
+        raise InputError(
+            f"A {type(model).__name__} is neither a model's folder nor a Responder. "
+            "Give it a method respond(prompts, decoding) that returns a list of replies."
+        )
+    return model
