@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench bench-quality bench-softmax bench-scale
 
 demo: .venv/.installed
 	$(BIN)/pagenerator demo
@@ -14,6 +14,21 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# CORNELL is the corpus's zip (default: cornell.zip in $PAGENERATOR_DATA); ARGS are further options.
+BENCH_ARGS = $(if $(CORNELL),--cornell "$(CORNELL)") $(ARGS)
+
+bench: .venv/.installed $(if $(findstring --ours-only,$(ARGS)),,.venv-eole/.installed)
+	$(BIN)/python benchmarks/speed.py $(BENCH_ARGS)
+
+bench-quality: .venv/.installed .venv-eole/.installed
+	$(BIN)/python benchmarks/quality.py race $(BENCH_ARGS)
+
+bench-softmax: .venv/.installed
+	$(BIN)/python benchmarks/quality.py softmax $(BENCH_ARGS)
+
+bench-scale: .venv/.installed
+	$(BIN)/python benchmarks/scale.py $(ARGS)
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -24,3 +39,9 @@ $(BIN)/python:
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/.installed
+
+# The peer has pins of its own, but gets the same torch. It imports aiohttp without declaring it.
+.venv-eole/.installed: constraints.txt
+	$(PYTHON) -m venv .venv-eole
+	.venv-eole/bin/pip install --quiet --constraint constraints.txt eole==0.6.4 aiohttp
+	touch $@
