@@ -75,9 +75,11 @@ def evaluate(
         read_vectors(vectors, (), lines=10)
     given, files = _listed(models), _listed(replies)
     names = unique_names([*given, *files], list(models) if isinstance(models, Mapping) else ())
-    responders = [_loaded(model) for model in given]
-    references = [model if model is None else _loaded(model) for model in (reference, other_seed)]
-    examples = _examples(data, reading, responders, references, split, limit, seed)
+    responders = [load_responder(model) for model in given]
+    references = [
+        model if model is None else load_responder(model) for model in (reference, other_seed)
+    ]
+    examples = load_examples(data, reading, responders, references, split, limit, seed)
 
     evaluator = Evaluator(examples, chosen, vectors, *references)
     from_files = [
@@ -104,8 +106,8 @@ def write_prompts(
     reading: Reading | None = None,
 ) -> int:
     """Write every (query, speaker) that `evaluate` wants answered, and return their number."""
-    responders = [_loaded(model) for model in _listed(models)]
-    prompts = all_prompts(_examples(data, reading, responders, [], split, limit, seed))
+    responders = [load_responder(model) for model in _listed(models)]
+    prompts = all_prompts(load_examples(data, reading, responders, [], split, limit, seed))
     save_prompts(path, prompts)
     return len(prompts)
 
@@ -128,7 +130,7 @@ def explain_omissions(results: Mapping[str, Result]) -> None:
         )
 
 
-def _examples(
+def load_examples(
     data: Data,
     reading: Reading | None,
     responders: Sequence[Responder],
@@ -137,6 +139,7 @@ def _examples(
     limit: int | None,
     seed: int,
 ) -> Examples:
+    """The pairs that no model trained on, by the speakers whom all of `responders` know."""
     models = (*responders, *references)
     provenance = [found for model in models if (found := getattr(model, "provenance", None))]
     if isinstance(data, Corpus):
@@ -165,7 +168,8 @@ def _listed(given: object) -> list[Any]:
     return list(given) if several else [given]  # type: ignore[call-overload]
 
 
-def _loaded(model: object) -> Responder:
+def load_responder(model: object) -> Responder:
+    """The model in a folder, or `model` itself if it is a Responder."""
     if isinstance(model, str | Path):
         from pagenerator.decoding.model import Model  # Only now is torch needed.
 
