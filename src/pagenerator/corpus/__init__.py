@@ -2,8 +2,8 @@
 
 from pagenerator.corpus.corpus import Corpus, Provenance, read_corpus
 from pagenerator.corpus.dialogue import Dialogue, read_dialogue
-from pagenerator.corpus.files import read_json_lines
 from pagenerator.corpus.reading import Reading
+from pagenerator.corpus.records import read_json_lines
 from pagenerator.corpus.splitting import Pair
 
 __all__ = [

@@ -87,6 +87,14 @@ class Corpus:
             vars(corpus).pop(cached, None)
         return corpus
 
+    def require_pairs(self) -> None:
+        """Raise InputError if the sources hold no pair at all."""
+        if not self.pairs:
+            raise InputError(
+                f"{self._sources}: no usable pairs. A pair is one speaker's message and another's "
+                "reply to it. `pagenerator inspect` shows what was read and what was dropped."
+            )
+
     def split(self, name: str) -> list[Pair]:
         """The pairs of "train", "valid" or "test".
 
@@ -150,11 +158,7 @@ def read_corpus(
     with without_collection():
         dialogue = read_dialogue(sources, reading, [model.reading for model in provenance])
         corpus = Corpus(dialogue).respecting(provenance)
-    if not corpus.pairs:
-        raise InputError(
-            f"{corpus._sources}: no usable pairs. A pair is one speaker's message and another's "
-            "reply to it. `pagenerator inspect` shows what was read and what was dropped."
-        )
+    corpus.require_pairs()
     return corpus
 
 

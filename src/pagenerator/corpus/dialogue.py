@@ -92,18 +92,15 @@ def read_dialogue(
 
     names = _Names()
     for name, messages in merge_exports(exports, cast.ids, dialogue.dropped):
+        kept_messages = _recast(messages, cast.ids)
+        dialogue.dropped["excluded"] += len(messages) - len(kept_messages)
+        if not kept_messages:
+            continue
         if messages[0].query is not None:
-            parts = [messages]
-        else:
-            parts = cut_at_silences(messages, reading.silence_hours * 3600)
-        for part in parts:
-            if kept_messages := _recast(part, cast.ids):
-                loose = not name and messages[0].query is not None
-                dialogue.conversations.append(
-                    Conversation("" if loose else names.new(name), kept_messages)
-                )
-            if len(kept_messages) < len(part):
-                dialogue.dropped["excluded"] += len(part) - len(kept_messages)
+            dialogue.conversations.append(Conversation(name and names.new(name), kept_messages))
+            continue
+        for part in cut_at_silences(kept_messages, reading.silence_hours * 3600):
+            dialogue.conversations.append(Conversation(names.new(name), part))
     return dialogue
 
 

@@ -1,29 +1,31 @@
-"""The files of a source, read in place and within limits, as bytes, text, lines or JSON."""
+"""The files of a source, read in place and within limits, as bytes, text or lines."""
 
 import gzip
 import io
-import re
+import lzma
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
-
-from pydantic_core import from_json
+from typing import IO
 
 from pagenerator.errors import InputError
 
-MAX_FILE_BYTES = 2 * 2**30  # once unpacked
-MAX_ARCHIVE_BYTES = 4 * 2**30  # all the members that are read; media are not
+MAX_FILE_BYTES = 2 * 2**30  # once unpacked; for an archive, all members but media
 MAX_EXPANSION = 200  # chats pack about 5 to 30 times
 MAX_MEMBERS = 200_000
 MAX_LINE_CHARACTERS = 10_000_000
-MAX_JSON_DEPTH = 200  # the parser's own limit
+
+# Never opened when they lie in a folder or archive.
+MEDIA = (
+    *("jpg", "jpeg", "png", "gif", "webp", "heic", "tgs", "was", "mp4", "mov", "webm", "3gp"),
+    *("opus", "ogg", "mp3", "m4a", "aac", "amr", "wav", "pdf", "vcf", "apk"),
+)
 
 _ALWAYS_UNPACKED_BYTES = 32 * 2**20
 _HEAD_BYTES = 2**16
@@ -33,10 +35,7 @@ _ENCODINGS = (
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "latin-1"),
     *("cp874", "cp932", "cp949", "gb18030", "big5hkscs"),
 )
-_DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError)
-_SURROGATES = re.compile(
-    r"(\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE
-)
+_DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
 
 
 @dataclass
@@ -83,6 +82,11 @@ class File:
         """The start as text."""
         return _uniform(self.start.decode(self.encoding or _encoding_of(self.start), "replace"))
 
+    @property
+    def is_zip(self) -> bool:
+        """Whether this is a zip file, as an archive or a workbook is."""
+        return self.start.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+
     def data(self) -> bytes:
         """All the bytes, unpacked."""
         limit = _unpacked_limit(self.size)
@@ -123,41 +127,10 @@ class File:
                 yield number, line
             start = end + 1
 
-    def json(self) -> Any:
-        """The whole file as one JSON value."""
-        text = self.text()
-        try:
-            return parse_json(text)
-        except ValueError as error:
-            place = re.search(r"line (\d+)", str(error))
-            number = int(place[1]) if place else 1
-            line = next(islice(io.StringIO(text), number - 1, None), "")
-            raise self._bad_json(number, line, error) from None
-
-    def json_lines(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        """Each line's JSON object, with the line's number. Blank lines are skipped."""
-        for number, line in self.lines():
-            try:
-                record = parse_json(line)
-            except ValueError as error:
-                if not line.strip():
-                    continue
-                raise self._bad_json(number, line, error) from None
-            if not isinstance(record, dict):
-                raise self.bad_line(number, line, "not a JSON object. Write one {...} a line.")
-            yield number, record
-
     def bad_line(self, number: int, line: str, problem: str) -> InputError:
         """An error that shows a line, with its invisible characters escaped."""
         shown = repr(line[:100]) + ("..." if len(line) > 100 else "")
         return InputError(f"{self.label}, line {number}: {problem} The line is {shown}")
-
-    def _bad_json(self, number: int, line: str, error: ValueError) -> InputError:
-        cause = re.sub(r" at line \d+ ", " at ", str(error))
-        if "recursion" in cause:
-            cause = f"nested deeper than the limit of {MAX_JSON_DEPTH} levels"
-        problem = f"not valid JSON ({cause}). Mend the line, or export the file again."
-        return self.bad_line(number, line.strip("\n "), problem)
 
     @contextmanager
     def _open(self) -> Iterator[IO[bytes] | gzip.GzipFile]:
@@ -165,23 +138,6 @@ class File:
             packed = stream.read(2) == b"\x1f\x8b"
             stream.seek(0)
             yield gzip.GzipFile(fileobj=stream) if packed else stream
-
-
-def read_json_lines(path: str | Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """The (line number, object) of each record in a JSON Lines file, or on stdin for "-".
-
-    Raises:
-        InputError: If the file is missing or too large, or at the first line that is no object.
-    """
-    return File.at(path).json_lines()
-
-
-def parse_json(text: str) -> Any:
-    """One JSON value. Half of an emoji, as apps leave when they cut a text, is dropped."""
-    try:
-        return from_json(text)
-    except ValueError:
-        return from_json(_SURROGATES.sub(r"\1", text))
 
 
 def folder_files(folder: Path, encoding: str | None) -> list[File]:
@@ -193,42 +149,37 @@ def folder_files(folder: Path, encoding: str | None) -> list[File]:
         file = File.at(path, encoding)
         file.path = PurePosixPath(path.relative_to(folder).as_posix())
         files.append(file)
-    return _visible_in_order(files)
+    return _readable_in_order(files)
 
 
 @contextmanager
 def archive_files(archive: File) -> Iterator[list[File]]:
     """The members of a zip file. Nothing is unpacked to disk."""
-    opened: dict[str, int] = {}
-
-    def open_member(member: zipfile.ZipInfo) -> IO[bytes]:
-        if member.file_size > _unpacked_limit(member.compress_size):
-            raise _too_large(f"{archive.label}/{member.filename}")
-        return members.open(member)
-
     with _undamaged(archive.label), archive.opener() as stream, zipfile.ZipFile(stream) as members:
         _check_count(archive.label, len(members.infolist()))
-        yield _visible_in_order(
-            [
-                File(
-                    f"{archive.label}/{member.filename}",
-                    PurePosixPath(member.filename.replace("\\", "/")),
-                    member.file_size,
-                    partial(open_member, member),
-                    archive.encoding,
-                )
-                for member in members.infolist()
-                if not member.is_dir()
-            ]
+        files = _readable_in_order(
+            File(
+                f"{archive.label}/{member.filename}",
+                PurePosixPath(member.filename.replace("\\", "/")),
+                member.file_size,
+                partial(members.open, member),
+                archive.encoding,
+            )
+            for member in members.infolist()
+            if not member.is_dir()
         )
+        # zipfile stops at a member's declared size, so the declarations can be trusted.
+        if sum(file.size for file in files) > _unpacked_limit(archive.size):
+            raise _too_large(archive.label)
+        yield files
 
 
-def _visible_in_order(files: list[File]) -> list[File]:
-    def hidden(part: str) -> bool:
-        return part.startswith((".", "~$", "__MACOSX")) and part != ".."
+def _readable_in_order(files: Iterable[File]) -> list[File]:
+    def readable(file: File) -> bool:
+        hidden = any(part.startswith((".", "~$", "__MACOSX")) for part in file.path.parts)
+        return not hidden and file.path.suffix.lower()[1:] not in MEDIA
 
-    visible = (file for file in files if not any(map(hidden, file.path.parts)))
-    return sorted(visible, key=lambda file: file.path.parts)
+    return sorted(filter(readable, files), key=lambda file: file.path.parts)
 
 
 def _encoding_of(data: bytes) -> str:

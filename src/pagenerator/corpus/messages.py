@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 Split = Literal["train", "valid", "test"]
@@ -84,6 +85,37 @@ class Transcript:
         speaker = f"{app}:{account_id}"
         self.people[speaker] = Person(tidy(name) or account_id, app=app)
         return speaker
+
+
+def oldest_first(messages: list[Message]) -> list[Message]:
+    """A chat that was saved newest first or shuffled, in order of time.
+
+    A few steps back in time change nothing: clocks are put back, and people travel.
+    """
+    times = [message.time for message in messages if message.time is not None]
+    back = sum(later < earlier for earlier, later in pairwise(times))
+    forward = sum(later > earlier for earlier, later in pairwise(times))
+    if len(times) < len(messages) or (back <= forward and back <= max(2, forward // 4)):
+        return messages
+    ordered = reversed(messages) if back > forward else messages
+    return sorted(ordered, key=lambda message: message.time or 0)
+
+
+def parents_first(messages: list[Message]) -> list[Message]:
+    """The messages in their order, except that none stands before the one it answers."""
+    places = {message.id: place for place, message in reversed(list(enumerate(messages)))}
+    places.pop(None, None)
+    ordered: list[Message] = []
+    placed = bytearray(len(messages))
+    for start in range(len(messages)):
+        ancestors = []
+        place: int | None = start
+        while place is not None and not placed[place]:
+            placed[place] = True
+            ancestors.append(messages[place])
+            place = places.get(messages[place].reply_to)
+        ordered += reversed(ancestors)
+    return ordered
 
 
 def tidy(text: str) -> str:

@@ -18,6 +18,8 @@ class Reading(BaseModel):
         Do not mask e-mail addresses, phone numbers, long numbers and links.
     silence_hours
         A longer silence ends a conversation.
+    speaker_per_file
+        In OpenAI and ShareGPT files, name the assistant after its file.
     format
         The sources' format, when it is not recognised from their content.
     encoding
@@ -40,6 +42,7 @@ class Reading(BaseModel):
     exclude: tuple[str, ...] = ()
     keep_private: bool = False
     silence_hours: float = Field(default=6.0, gt=0, allow_inf_nan=False)
+    speaker_per_file: bool = False
     format: str | None = None
     encoding: str | None = None
     speaker_column: str | None = None
@@ -72,6 +75,12 @@ class Reading(BaseModel):
         except LookupError:
             raise ValueError(f"{encoding!r} is unknown; try utf-8, cp1252 or gb18030") from None
         return encoding
+
+    def with_parsing_of(self, other: Self) -> Self:
+        """These settings, with the format, encoding and columns of `other`."""
+        fields = [name for name in Reading.model_fields if name.endswith("_column")]
+        parsing = other.model_dump(include={"format", "encoding", *fields})
+        return self.model_copy(update=parsing)
 
     def over(self, stored: Self) -> Self:
         """These settings laid over `stored` ones. Aliases and exclusions add up."""

@@ -100,6 +100,10 @@ class Splitter:
             held[splits[block]] += size
             if not past and block.label == "train" and self._total >= FEWEST_PAIRS:
                 spare[_rank(block)].append(block)
+        if len(free) < len(SPLITS) and self._total >= FEWEST_PAIRS:
+            # A chat that repeats itself throughout can only be split between its repeats.
+            alike = (block for rank in sorted(free) for block in free[rank])
+            free = defaultdict(list, {rank: [block] for rank, block in enumerate(alike)})
         labels = {block.label for block in self._blocks}
         quota = max(1, min(_HELD_OUT_PAIRS, round(_HELD_OUT_SHARE * self._total)))
         for split in SPLITS[:0:-1]:

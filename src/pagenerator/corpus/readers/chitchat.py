@@ -2,9 +2,9 @@
 
 from importlib.resources import files
 
-from pagenerator.corpus.files import parse_json
 from pagenerator.corpus.messages import Message, Transcript
 from pagenerator.corpus.people import pseudonyms
+from pagenerator.corpus.records import parse_json
 
 
 def read() -> Transcript:

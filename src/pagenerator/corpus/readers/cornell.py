@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from pagenerator.corpus.files import File
 from pagenerator.corpus.messages import Message, Person, Transcript
@@ -14,8 +15,8 @@ _ENTITY = re.compile(r"&(?:quot|lt|gt|amp);")
 _LINE_ID = re.compile(r"\w+")
 
 
-def recognise(files: list[File]) -> bool:
-    return any(file.path.name == "movie_lines.txt" for file in files)
+def root(file: File) -> PurePosixPath | None:
+    return file.path.parent if file.path.name == "movie_lines.txt" else None
 
 
 def read(files: list[File]) -> Transcript:
@@ -40,11 +41,11 @@ def read(files: list[File]) -> Transcript:
             continue
         for parent, line_id in zip([None, *line_ids], line_ids, strict=False):
             speaker, text = lines[line_id]
-            transcript.add(line_ids[0], Message(speaker, plain(text), None, line_id, parent))
+            transcript.add(line_ids[0], Message(speaker, _plain(text), None, line_id, parent))
     return transcript
 
 
-def plain(text: str) -> str:
+def _plain(text: str) -> str:
     """A film line without the markup and the spacing of its screenplay."""
     if "<" in text:
         text = _TAG.sub("", text)

@@ -1,0 +1,212 @@
+"""WhatsApp's text export, from Android or iOS, in any language."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+
+from pagenerator.corpus.files import MEDIA, File
+from pagenerator.corpus.messages import DIRECTION_MARKS, Message, Transcript, tidy
+from pagenerator.corpus.reading import Reading
+from pagenerator.corpus.times import BETWEEN, DATE, TIME, clock, days
+
+_LEFT_TO_RIGHT, _RIGHT_TO_LEFT = "\u200e", "\u200f"
+_LEAD = f"[{DIRECTION_MARKS}\ufeff]{{0,3}}"
+_STAMPS = (
+    f"(?P<date>{DATE}){BETWEEN}(?P<time>{TIME})",
+    f"(?P<time>{TIME}){BETWEEN}(?P<date>{DATE})",
+)
+_HEADERS = [
+    re.compile(_LEAD + frame.replace("STAMP", _LEAD + stamp + _LEAD))
+    for stamp in _STAMPS
+    for frame in (r"\[STAMP\]\s?", r"STAMP\s[-–]\s", r"STAMP:\s")  # iOS, Android, old iOS
+]
+_ANDROID = _HEADERS[1::3]
+
+_FILE_NAME = rf".{{1,255}}\.(?i:{'|'.join(MEDIA)}|txt|csv|json|zip|rar|epub|docx?|xlsx?|pptx?)"
+_ATTACHED = re.compile(rf"({_FILE_NAME}) ?[(（][^()（）\d]{{2,40}}[)）]")
+_DOCUMENT = re.compile(rf"{_FILE_NAME}(?: •.*)?|.* •")
+_PLACEHOLDER = re.compile(r"<([^\W\d][^<>\n]{2,60})>")
+_LOCATION = re.compile(
+    r"(?:.{1,200}\n){0,2}.{1,200}: ?https?://(?:maps\.google\.com/\?q=|foursquare\.com/v/)\S+"
+)
+_POLL = re.compile(
+    r"(?:POLL|[^\Wa-z]{2,20}) ?[:：]\n(?s:.*)\n[^\Wa-z]{2,20} ?[:：].*\d.*[)）]|POLL:\n"
+)
+_NOT_SPEECH = {
+    **dict.fromkeys(
+        (
+            *("this message was deleted", "you deleted this message"),
+            *("diese nachricht wurde gelöscht", "du hast diese nachricht gelöscht"),
+            *("se eliminó este mensaje", "eliminaste este mensaje", "este mensaje fue eliminado"),
+            *("ce message a été supprimé", "vous avez supprimé ce message"),
+            *("mensagem apagada", "esta mensagem foi apagada", "essa mensagem foi apagada"),
+            *("você apagou esta mensagem", "você apagou essa mensagem", "apagou esta mensagem"),
+            *("questo messaggio è stato eliminato", "hai eliminato questo messaggio"),
+            *("dit bericht is verwijderd", "je hebt dit bericht verwijderd"),
+            *("u hebt dit bericht verwijderd", "pesan ini dihapus", "pesan ini telah dihapus"),
+            *("anda menghapus pesan ini", "anda telah menghapus pesan ini"),
+            *("данное сообщение удалено", "это сообщение удалено", "сообщение удалено"),
+            *("вы удалили данное сообщение", "вы удалили это сообщение"),
+            *("це повідомлення видалено", "ви видалили це повідомлення"),
+            *("bu mesaj silindi", "bu mesajı sildiniz", "ta wiadomość została usunięta"),
+            *("usunięto tę wiadomość", "tämä viesti on poistettu", "poistit tämän viestin"),
+            *("detta meddelande har raderats", "du raderade detta meddelande"),
+            *("تم حذف هذه الرسالة", "لقد حذفت هذه الرسالة", "أنت حذفت هذه الرسالة"),
+            *("הודעה זו נמחקה", "מחקת את ההודעה הזו", "यह मैसेज डिलीट कर दिया गया है"),
+            *(
+                "这条消息已被删除",
+                "此消息已删除",
+                "消息已删除",
+                "你删除了这条消息",
+                "您已删除此消息",
+            ),
+            *("此訊息已刪除", "你已刪除此訊息", "您已刪除此訊息", "このメッセージは削除されました"),
+            *("このメッセージを削除しました", "삭제된 메시지입니다", "이 메시지를 삭제했습니다"),
+        ),
+        "deleted",
+    ),
+    **dict.fromkeys(("missed voice call", "missed video call"), "call"),
+    "live location shared": "location",
+    "waiting for this message": "notice",
+}
+
+
+def recognise(file: File, reading: Reading) -> bool:
+    return _first_header(file) is not None
+
+
+def read(file: File, reading: Reading) -> Transcript:
+    first = _first_header(file)
+    if first is None:
+        line = file.head.lstrip("\n").partition("\n")[0]
+        raise file.bad_line(1, line, "no WhatsApp date and time. Leave out --format.")
+    entries = list(_entries(file, first))
+    android = first.re in _ANDROID
+    spaced = 2 * sum(": " in said for _, _, _, said in entries) >= sum(
+        ":" in said or "：" in said for _, _, _, said in entries
+    )
+    colon = re.compile(r":(?: |$)" if spaced else "[:：] ?", re.MULTILINE)
+    # People's own right-to-left text can start with that mark, so it counts only if the app's does.
+    arabic = _RIGHT_TO_LEFT in first.string or any(lead == _RIGHT_TO_LEFT for lead, *_ in entries)
+    mark = re.compile(f"[{_LEFT_TO_RIGHT}{_RIGHT_TO_LEFT if arabic else ''}]")
+
+    transcript = Transcript()
+    dates = []
+    for lead, date, seconds, said in entries:
+        end = colon.search(said, 0, 200)
+        speaker = end and _speaker(said[: end.start()])
+        if not end or not speaker:
+            transcript.drop("notice")
+            continue
+        body = said[end.end() :]
+        text, reason = _android_text(body) if android else _ios_text(body, lead, mark)
+        if reason := reason or _why_not_speech(text):
+            transcript.drop(reason)
+            continue
+        if "\u2068" in text:
+            text = re.sub("\u2068(?:~\\s?)?|\u2069", "", text)
+        if transcript.add("chat", Message(speaker, text, seconds)):
+            dates.append(date)
+    midnights = days(dates)
+    for message, date in zip(transcript.chats.get("chat", ()), dates, strict=True):
+        midnight = midnights[date]
+        message.time = None if midnight is None else midnight + (message.time or 0)
+    return transcript
+
+
+def _first_header(file: File) -> re.Match[str] | None:
+    lines = islice(filter(str.strip, file.head.split("\n")), 10)
+    found = (header.match(line) for line in lines for header in _HEADERS)
+    return next(filter(None, found), None)
+
+
+def _entries(file: File, first: re.Match[str]) -> Iterator[tuple[str, str, int, str]]:
+    """The first character, date, seconds and remaining text of each entry.
+
+    Only a header written as the file's first one starts an entry. Anything else was typed.
+    """
+    header, style = first.re.match, _style(first["date"])
+    odd_words = not clock(first["time"])[1]
+    entry, lines = None, []
+    for _, line in file.lines():
+        if (found := header(line)) and _style(date := found["date"]) == style:
+            seconds, known_words = clock(found["time"])
+            if known_words or odd_words:
+                if entry:
+                    yield *entry, "\n".join(lines)
+                entry, lines = (line[0], date, seconds), [line[found.end() :]]
+                continue
+        lines.append(line)
+    if entry:
+        yield *entry, "\n".join(lines)
+
+
+@lru_cache(maxsize=2**14)
+def _style(date: str) -> str:
+    return re.sub(r"[\d\s]", "", date)
+
+
+@lru_cache(maxsize=2**14)
+def _speaker(written: str) -> str:
+    """The name before a colon; nothing if the colon stands in a notice's quoted group title."""
+    quotes = len(re.findall('["“”„«»「」]', written))
+    if "\n" in written or quotes % 2 or re.search(r" [‘'][^’']*$", written):
+        return ""
+    name = tidy(re.sub(f"[{DIRECTION_MARKS}]", "", written))
+    return tidy(name.removeprefix("~")).replace("\u00a0", " ") or name
+
+
+def _android_text(body: str) -> tuple[str, str]:
+    """A message's own words, or the reason why it has none."""
+    text = tidy(body)
+    line, _, caption = text.partition("\n")
+    line = tidy(line) if caption else line
+    if line[-1:] in ")）" and (attached := _ATTACHED.fullmatch(line)):
+        text = "" if tidy(caption) in attached[1] else caption
+    elif line[-1:] == ">" and _is_placeholder(line, words=2):
+        text = caption
+    elif text[-1:] != ">":
+        return text, ""
+    start = text.rfind("<")
+    if start > 0 and not text[start - 1].isalnum() and _is_placeholder(text[start:], words=3):
+        text = text[:start]  # <This message was edited>
+    return tidy(text), "" if tidy(text) else "media"
+
+
+def _is_placeholder(text: str, words: int) -> bool:
+    """Whether `text` is one of the app's <Phrases>, which start as sentences do."""
+    if not (found := _PLACEHOLDER.fullmatch(text)):
+        return False
+    phrase = found[1]
+    caseless = phrase.upper() == phrase.lower()
+    return (
+        caseless
+        or phrase.endswith(" omitted")
+        or (phrase[0].isupper() and len(phrase.split()) >= words)
+    )
+
+
+def _ios_text(body: str, lead: str, mark: re.Pattern[str]) -> tuple[str, str]:
+    """As `_android_text`. On iOS a direction mark stands before all that the app adds."""
+    if not (found := mark.search(body)):
+        return tidy(body), ""
+    is_media = bool(mark.match(lead)) or body.rstrip().endswith(" omitted")
+    if not body[: found.start()].strip():
+        return "", "media" if is_media else "notice"
+    if is_media:
+        caption = tidy(body[: found.start()])
+        return ("", "media") if _DOCUMENT.fullmatch(caption) else (caption, "")
+    text, bracket, last = tidy(body).rpartition("<")
+    edited = bracket and mark.match(text[-1:]) and last.endswith(">")
+    return tidy(text if edited else body), ""
+
+
+def _why_not_speech(text: str) -> str:
+    if text == "null":
+        return "no text"
+    if len(text) < 50 and (reason := _NOT_SPEECH.get(text.rstrip(".。।").lower())):
+        return reason
+    if "://" in text and _LOCATION.fullmatch(text):
+        return "location"
+    return "poll" if "\n" in text and len(text) < 5000 and _POLL.match(text) else ""
