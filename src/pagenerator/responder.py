@@ -4,10 +4,11 @@ Only `Responder` is required. Each other protocol is an optional ability, found 
 """
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, Protocol, runtime_checkable
+from typing import Any, Literal, NamedTuple, Protocol, Self, runtime_checkable
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from pagenerator.errors import InputError, describe_invalid
 from pagenerator.speakers import Speakers
 
 
@@ -40,6 +41,8 @@ class Decoding(BaseModel):
     """When sampling: below 1 is safer, above 1 wilder."""
     top_p: float = Field(0.9, gt=0, le=1)
     """When sampling: draw from the likeliest tokens that together have this probability."""
+    top_k: int = Field(64, ge=1)
+    """When sampling: consider no more than this many of the likeliest tokens."""
     beams: int = Field(5, ge=1, le=100)
     """The width of a beam search."""
     noise: float | None = Field(None, ge=0, le=5)
@@ -50,6 +53,23 @@ class Decoding(BaseModel):
     """The most tokens in a reply."""
     repeats: bool = False
     """Let a reply repeat itself freely, as in the paper's tables."""
+
+    @classmethod
+    def create(cls, **options: Any) -> Self:
+        """Options as a user typed them: a sampling option, or `beams`, implies its search.
+
+        Raises:
+            InputError: If an option is unknown or invalid.
+        """
+        if "search" not in options:
+            if "beams" in options:
+                options["search"] = "beam"
+            elif options.keys() & {"temperature", "top_p", "top_k"}:
+                options["search"] = "sample"
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            raise InputError(f"Invalid decoding option: {describe_invalid(error)}.") from None
 
 
 @runtime_checkable

@@ -1,6 +1,7 @@
 """The speakers that a model knows, and how a typed name finds one."""
 
 import difflib
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,7 +10,7 @@ from functools import cached_property
 
 from pagenerator.errors import InputError
 
-_MOST_LISTED = 12
+_WEIGHT = re.compile(r": ?(\d{1,9}(?:\.\d{0,20})?|\.\d{1,20}) ?(?:,|$)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +53,7 @@ class Speakers:
         return speaker_id in self._indices
 
     def __repr__(self) -> str:
-        return f"<{len(self)} speakers: {_listed(self._speakers)}>"
+        return f"<{len(self)} speakers: {listed(self._speakers)}>"
 
     def index(self, speaker_id: str) -> int:
         """The position of the speaker with exactly this id."""
@@ -72,15 +73,32 @@ class Speakers:
             return matches[0]
         if matches:
             raise InputError(
-                f"{len(matches)} speakers are named {name!r}: {_listed(matches)}. "
+                f"{len(matches)} speakers are named {name!r}: {listed(matches)}. "
                 f"Give the id of one, such as {matches[0].id!r}."
             )
         near = difflib.get_close_matches(key[:100], self._by_name, n=3)
         near += [known for known in self._by_name if key and key in known and known not in near]
         if near:
             suggested = dict.fromkeys(speaker for n in near for speaker in self._by_name[n])
-            raise InputError(f"No speaker is named {name!r}. Did you mean {_listed(suggested)}?")
-        raise InputError(f"No speaker is named {name!r}. Choose from {_listed(self._speakers)}.")
+            raise InputError(f"No speaker is named {name!r}. Did you mean {listed(suggested)}?")
+        raise InputError(f"No speaker is named {name!r}. Choose from {listed(self._speakers)}.")
+
+    def blend(self, text: str) -> dict[str, float]:
+        """The share of each speaker's id in a name, or in a blend such as "Ana:0.7,Ben:0.3".
+
+        Raises:
+            InputError: As `find` does, or if all weights are 0.
+        """
+        if text in self._indices or _folded(text) in self._by_name or not _WEIGHT.search(text):
+            return {self.find(text).id: 1.0}
+        *parts, rest = _WEIGHT.split(text)
+        weights: dict[str, float] = defaultdict(float)
+        for name, weight in zip(parts[::2], parts[1::2], strict=True):
+            weights[self.find(name.strip()).id] += float(weight)
+        total = sum(weights.values())
+        if rest.strip() or total == 0:
+            raise InputError(f"Give each speaker in {text!r} a weight, as in 'Ana:0.7,Ben:0.3'.")
+        return {speaker_id: weight / total for speaker_id, weight in weights.items()}
 
     @cached_property
     def _by_name(self) -> dict[str, list[Speaker]]:
@@ -95,7 +113,8 @@ def _folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def _listed(speakers: Iterable[Speaker]) -> str:
+def listed(speakers: Iterable[Speaker], most: int = 12) -> str:
+    """The first few speakers by name, and how many more there are."""
     every = list(speakers)
-    shown = ", ".join(speaker.label for speaker in every[:_MOST_LISTED])
-    return f"{shown} and {len(every) - _MOST_LISTED:,} more" if len(every) > _MOST_LISTED else shown
+    shown = ", ".join(speaker.label for speaker in every[:most])
+    return f"{shown} and {len(every) - most:,} more" if len(every) > most else shown

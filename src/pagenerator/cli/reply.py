@@ -1,0 +1,186 @@
+"""`pagenerator reply`, `chat` and `speakers`."""
+
+import secrets
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from pagenerator import load
+from pagenerator.cli.output import results, say
+from pagenerator.errors import InputError
+from pagenerator.responder import Decoding, Prompt
+from pagenerator.speakers import Speakers
+from pagenerator.terminal import json_line, printable
+
+Folder = Annotated[Path, Parameter(name="DIR", help="The model's folder.")]
+Seed = Annotated[int | None, Parameter(help="Makes replies repeatable. Default: a random one.")]
+Device = Annotated[str, Parameter(help="cpu, cuda or cuda:N; auto takes a GPU if there is one.")]
+Options = Annotated[Decoding | None, Parameter(name="*", group="Decoding")]
+
+_LINES_AT_ONCE = 4096
+
+
+def reply(
+    folder: Folder,
+    text: str | None = None,
+    /,
+    *,
+    speaker: list[str] | None = None,
+    input: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    seed: Seed = None,
+    json: bool = False,
+    device: Device = "auto",
+    options: Options = None,
+) -> None:
+    """Reply to a line, or to a file of them, in a speaker's voice.
+
+    Parameters
+    ----------
+    text
+        The line to answer.
+    speaker
+        Who answers: a name, or a blend such as "Ana:0.7,Ben:0.3". Can be repeated. Default: the
+        neutral voice.
+    input
+        A JSON Lines file of {"query", "speaker"} to answer, or - for standard input.
+    json
+        Print pair lines, as --input does.
+    """
+    if (text is None) == (input is None):
+        raise InputError("Give either a line to answer or --input FILE.jsonl.")
+    if text is not None and not text.strip():
+        raise InputError("The line to answer is empty. Give some text.")
+    decoding, model = _decoding(options), load(folder, device)
+    seed = secrets.randbits(32) if seed is None else seed
+    voices = [_voice(model.speakers, name) for name in speaker or [None]]
+    if input is None:
+        prompts = [Prompt(text or "", voice, seed) for voice in voices]
+    else:
+        prompts = list(_read_prompts(input, model.speakers, voices, seed))
+    prompts = _reseed_repeats(prompts)
+
+    for start in range(0, len(prompts), _LINES_AT_ONCE):
+        chunk = prompts[start : start + _LINES_AT_ONCE]
+        for prompt, answer in zip(chunk, model.respond(chunk, decoding), strict=True):
+            if json or input is not None:
+                print(
+                    json_line({"query": prompt.query, "reply": answer, "speaker": prompt.speaker})
+                )
+            elif len(prompts) == 1:
+                print(printable(answer))
+            else:
+                _print_turn(_name(model.speakers, prompt.speaker), answer)
+
+
+def chat(
+    folder: Folder,
+    /,
+    *,
+    speaker: str | None = None,
+    seed: Seed = None,
+    device: Device = "auto",
+    options: Options = None,
+) -> None:
+    """Chat with a speaker. Each reply answers your last line only. Ctrl-D ends the chat.
+
+    Parameters
+    ----------
+    speaker
+        Who answers: a name, or a blend such as "Ana:0.7,Ben:0.3". Default: the neutral voice.
+    """
+    decoding, model = _decoding(options), load(folder, device)
+    voice = _voice(model.speakers, speaker)
+    name, interactive = _name(model.speakers, voice), sys.stdin.isatty()
+    if interactive:
+        with suppress(ImportError):
+            import readline  # noqa: F401  (gives input() line editing and history)
+        say(f"Chatting with {name}. Ctrl-D ends the chat.")
+    seeds = count(secrets.randbits(32) if seed is None else seed)
+    with suppress(EOFError):
+        while True:
+            if query := input("> " * interactive).strip():
+                _print_turn(name, model.respond([Prompt(query, voice, next(seeds))], decoding)[0])
+
+
+def speakers(folder: Folder, /, *, json: bool = False) -> None:
+    """List a model's speakers, with how many replies it learned from each.
+
+    Parameters
+    ----------
+    json
+        Print a JSON list of {"id", "name", "replies", "note"}.
+    """
+    from pagenerator.model.folder import read_description
+
+    known = read_description(folder).speakers
+    if json:
+        print(json_line([asdict(speaker) for speaker in known]))
+        return
+    print("replies  speaker")
+    for speaker in known:
+        print(f"{speaker.replies:>7,}  {printable(speaker.label)}")
+
+
+def _decoding(options: Decoding | None) -> Decoding:
+    return Decoding.create(**(options.model_dump(exclude_unset=True) if options else {}))
+
+
+def _voice(known: Speakers, name: str | None) -> str | None:
+    """The id that `name` stands for; a blend is checked and stays as typed."""
+    if name is None:
+        return None
+    shares = known.blend(name)
+    return name if len(shares) > 1 else next(iter(shares))
+
+
+def _name(known: Speakers, voice: str | None) -> str:
+    return known.find(voice).name if voice and voice in known else voice or "neutral"
+
+
+def _print_turn(name: str, text: str) -> None:
+    results.print(printable(f"{name}: {text}".replace("\n", "\n  ")), soft_wrap=True)
+
+
+def _read_prompts(
+    path: str, known: Speakers, voices: list[str | None], seed: int
+) -> Iterator[Prompt]:
+    """The prompts of a file. `voices` answer the lines that name no speaker."""
+    from pagenerator.corpus import read_json_lines
+
+    number = 0
+    for number, record in read_json_lines(path):
+        try:
+            query, name, own_seed = _fields(record, seed)
+            for voice in voices if name is None else [_voice(known, name)]:
+                yield Prompt(query, voice, own_seed)
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+    if not number:
+        raise InputError(f'{path} is empty. Write one {{"query": ..., "speaker": ...}} a line.')
+
+
+def _fields(record: dict[str, Any], seed: int) -> tuple[str, str | None, int]:
+    fields = {name.strip().lower(): value for name, value in record.items()}
+    query, name, seed = fields.get("query"), fields.get("speaker"), fields.get("seed", seed)
+    if not isinstance(query, str):
+        raise InputError('Give it a "query" that is text.')
+    if not (isinstance(name, str | int | None) and isinstance(seed, int)):
+        raise InputError('Make "speaker" a name, and "seed" a whole number.')
+    return query, None if name in (None, "") else str(name), seed
+
+
+def _reseed_repeats(prompts: list[Prompt]) -> list[Prompt]:
+    """Asking the same thing again draws again, with the next seed."""
+    seen: Counter[Prompt] = Counter()
+    reseeded = []
+    for prompt in prompts:
+        reseeded.append(prompt._replace(seed=prompt.seed + seen[prompt]))
+        seen[prompt] += 1
+    return reseeded

@@ -1,0 +1,1 @@
+"""Batching, the optimiser, schedules, checkpoints and the training loop."""

@@ -1,0 +1,110 @@
+"""One training run, from a corpus to a model folder."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+from filelock import FileLock, Timeout
+
+from pagenerator.corpus import Corpus
+from pagenerator.errors import InputError
+from pagenerator.model import folder
+from pagenerator.model.folder import Description, TensorFile
+from pagenerator.model.network import Network
+from pagenerator.model.noise import key
+from pagenerator.model.settings import Settings
+from pagenerator.model.tokenizer import Tokenizer
+from pagenerator.training.examples import Examples
+from pagenerator.training.loop import Progress, Snapshot, Trainer
+from pagenerator.training.team import Team
+
+logger = logging.getLogger(__name__)
+
+FIXED_GUIDANCE = 0.5
+"""A guided model's guidance until it is calibrated, and wherever that cannot be done."""
+
+
+@contextmanager
+def exclusive(out: Path) -> Iterator[None]:
+    """Keep other writers out of the folder `out`, which is made if need be."""
+    made = not out.exists()
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(out / folder.LOCK, blocking=False).acquire()
+    except Timeout:
+        raise InputError(
+            f"Another run is writing to {out}. Wait, or choose another folder."
+        ) from None
+    try:
+        with lock:
+            yield
+    finally:
+        (out / folder.LOCK).unlink(missing_ok=True)
+        if made and not any(out.iterdir()):
+            out.rmdir()
+
+
+def describe(corpus: Corpus, settings: Settings) -> Description:
+    """A new model's description, with a vocabulary learned from the training split."""
+    texts = [text for pair in corpus.split("train") for text in (pair.query, pair.reply)]
+    tokenizer = Tokenizer.train(texts, settings.vocabulary, settings.min_token_count)
+    guidance = FIXED_GUIDANCE * settings.variant.guided
+    return Description(
+        settings, tokenizer, corpus.speakers, corpus.provenance(), guidance, finished=False
+    )
+
+
+def fit(
+    corpus: Corpus,
+    description: Description,
+    out: Path,
+    team: Team,
+    *,
+    resume: bool,
+    watch: Callable[[Progress], None] | None,
+) -> Network:
+    """Train the described model, saving it in `out` as it improves, and return the best."""
+    settings, tokenizer, speakers = (
+        description.settings,
+        description.tokenizer,
+        description.speakers,
+    )
+    train, valid = (
+        Examples(corpus.split(name), tokenizer, speakers, settings) for name in ("train", "valid")
+    )
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(key(settings.seed))
+        network = Network(settings, len(tokenizer), len(speakers))
+    network.start_from_unigram(torch.from_numpy(train.counts))
+    trainer = Trainer(network.to(team.device), settings, train, valid, team)
+    if resume and (out / folder.CHECKPOINT).exists():
+        with folder.reading(out / folder.CHECKPOINT) as path:
+            trainer.restore(folder.read_tensors(path))
+        logger.info("Resuming after step %s.", f"{trainer.state.step:,}")
+    if team.total(trainer.state.step) != [trainer.state.step * team.size]:
+        raise InputError(f"To resume on several machines, each must see the same {out}.")
+    logger.info(
+        "Training %s (%.1fM weights) on %s pairs from %s speakers, on %s.",
+        settings.model,
+        sum(parameter.numel() for parameter in network.parameters()) / 1e6,
+        *(f"{len(train):,}", f"{len(speakers):,}"),
+        team.device if team.size == 1 else f"{team.size} x {team.device.type}",
+    )
+    unsaved = description.files()
+
+    def save(snapshot: Snapshot) -> None:
+        files: dict[str, str | TensorFile] = {
+            **unsaved,
+            folder.WEIGHTS: TensorFile(snapshot.weights),
+            folder.LOG: folder.json_lines(snapshot.log),
+        }
+        if snapshot.checkpoint:
+            files[folder.CHECKPOINT] = snapshot.checkpoint
+        if team.leads:
+            folder.write(out, files, anew=bool(unsaved) and not resume)
+        unsaved.clear()
+
+    trainer.run(save, watch if team.leads else None)
+    return network

@@ -1,0 +1,1 @@
+"""What joins training and evaluation: train then calibrate, compare, and the demo."""
