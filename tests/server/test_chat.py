@@ -104,10 +104,10 @@ def test_a_stream_adds_up_to_the_plain_reply(api, complete):
     assert all(chunk.choices for chunk in complete(stream=True))
 
 
-def test_half_an_emoji_and_no_model_are_served(client, parrot):
-    body = '{"seed": 1, "messages": [{"role": "user", "content": "hi \\ud83d"}]}'
-    client.post("/v1/chat/completions", content=body, headers={"content-type": "application/json"})
-    assert parrot.calls[0][0] == [Prompt("hi ?", None, 1)]
+def test_a_model_can_be_a_blend_or_the_neutral_voice(api, complete, parrot):
+    assert complete(model="ana:3,Ben:1").model == api.models.retrieve("ana:3,Ben:1").id
+    complete(model="")
+    assert [prompts[0].speaker for prompts, _ in parrot.calls] == ["ana:3,Ben:1", None]
 
 
 @pytest.mark.parametrize(

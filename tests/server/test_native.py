@@ -13,7 +13,7 @@ def test_a_batch_reaches_the_model_as_asked(client, parrot):
         {"query": "你好 😀", "speaker": "josé", "seed": 0},
         {"query": "yo", "seed": -(10**30)},
     ]
-    body = {"prompts": prompts, "seed": 7, "style": 2, "search": "beam", "beams": 3}
+    body = {"prompts": prompts, "seed": 7, "style": 2, "beams": 3}
     replies = client.post("/v1/replies", json=body).json()["replies"]
     expected = [Prompt("hi", "Ana", 7), Prompt("你好 😀", "a/b", 0), Prompt("yo", None, -(10**30))]
     assert parrot.calls == [(expected, Decoding(style=2, search="beam", beams=3))]
@@ -35,7 +35,7 @@ def test_a_random_seed_is_reported_and_gives_the_reply_again(client):
     [
         ('{"prompts": [{"query": "a", "speaker": "Anna"}]}', 400, "Did you mean Ana"),
         ('{"prompts": [{"query": "a", "speaker": "Sam"}]}', 400, "Casablanca"),
-        ('{"prompts": [{"query": "a", "speaker": "\\ud800"}]}', 400, "No speaker"),
+        ('{"prompts": [{"query": "a", "speaker": "\\ud800"}]}', 400, "prompts.0.speaker"),
         ('{"prompts": [{"query": "\\ud800"}]}', 400, "prompts.0.query"),
         ('{"prompts": [{"query": "a"}], "stile": 2}', 400, "stile"),
         ('{"prompts": [{"query": "a"}], "style": NaN}', 400, "style"),

@@ -1,30 +1,35 @@
 """`pagenerator serve`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from pagenerator.cli.output import say
+from pagenerator.cli.reply import Device, Folder
 
 
 def serve(
-    folder: Annotated[Path, Parameter(name="DIR")],
+    folder: Folder,
     /,
     *,
     host: str = "127.0.0.1",
     port: int = 8000,
     api_key: Annotated[str | None, Parameter(env_var="PAGENERATOR_API_KEY")] = None,
     url: str | None = None,
+    device: Device = "auto",
 ) -> None:
     """Serve a model over HTTP, with a playground.
 
-    Args:
-        folder: The model folder.
-        host: The address to listen on. Any but loopback needs an API key.
-        port: The port to listen on; 0 takes a free one.
-        api_key: What clients must send as their bearer token.
-        url: Where others reach the server, if through a proxy or a tunnel. Needs an API key.
+    Parameters
+    ----------
+    host
+        The address to listen on. Any but loopback needs an API key.
+    port
+        The port to listen on; 0 takes a free one.
+    api_key
+        What clients must send as their bearer token.
+    url
+        Where others reach the server, if through a proxy or a tunnel. Needs an API key.
     """
     from pagenerator.server.app import key_credential, model_app
     from pagenerator.server.guards import Address
@@ -40,7 +45,7 @@ def serve(
 
     # Torch's threads wait for each other, so they must not share a core with the event loop.
     torch.set_num_threads(max(1, torch.get_num_threads() - 1))
-    app = model_app(Model.load(folder), address, api_key)
+    app = model_app(Model.load(folder, device), address, api_key)
     say(f"Playground: {listener.url}/\nAPI: {listener.url}/v1, described at {listener.url}/docs")
     say("Press Ctrl-C to stop.")
     listener.run(app)

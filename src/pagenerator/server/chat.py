@@ -15,7 +15,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from pagenerator.errors import InputError
 from pagenerator.responder import Decoding, Prompt
 from pagenerator.server.refusals import Refusal
-from pagenerator.server.voices import MOST_QUERY_CHARACTERS, Voices, random_seed
+from pagenerator.server.voices import (
+    MOST_NAME_CHARACTERS,
+    MOST_QUERY_CHARACTERS,
+    Voices,
+    random_seed,
+)
 from pagenerator.speakers import Speaker
 
 Json = dict[str, Any]
@@ -49,8 +54,8 @@ class ChatRequest(BaseModel):
     )
 
     messages: list[ChatMessage]
-    model: str | None = None
-    """A speaker's id or name. Default: the neutral voice."""
+    model: str | None = Field(None, max_length=MOST_NAME_CHARACTERS)
+    """A speaker's id or name, or a blend such as "Ana:0.7,Ben:0.3". Default: the neutral voice."""
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     seed: int | None = None
@@ -71,23 +76,22 @@ class ChatRequest(BaseModel):
         content = next((m.content for m in reversed(self.messages) if m.role == "user"), None)
         if isinstance(content, list):
             content = "\n".join(part.text for part in content if part.text)
-        if not content:
+        if not content or content.isspace():
             raise Refusal(400, "Send a message with the role 'user' and some text.", "messages")
         if len(content) > MOST_QUERY_CHARACTERS:
             message = f"The last user message may have {MOST_QUERY_CHARACTERS:,} characters."
             raise Refusal(413, message, "messages", "context_length_exceeded")
-        # A JavaScript client that shortens a text can leave half an emoji, which is not Unicode.
-        return content.encode(errors="replace").decode()
+        return content
 
     def decoding(self) -> Decoding:
         """The options that were given, over the command line's defaults."""
         options: Json = {"style": self.style}
         sampling = self.model_dump(include={"temperature", "top_p"}, exclude_none=True)
         if sampling and min(sampling.values()) >= _COLDEST_SAMPLING:
-            options |= {"search": "sample", **sampling}
+            options |= sampling
         if most := self.max_completion_tokens or self.max_tokens:
             options["max_tokens"] = min(most, _MOST_TOKENS)
-        return Decoding(**options)
+        return Decoding.create(**options)
 
     def seeds(self) -> range:
         """One for each choice."""
@@ -108,7 +112,7 @@ def chat_routes(voices: Voices) -> APIRouter:
     router = APIRouter(tags=["OpenAI-compatible"])
     started = int(time.time())
 
-    async def find(name: str) -> Speaker:
+    async def find(name: str) -> str:
         try:
             return (await voices.find([name]))[name]
         except InputError as error:
@@ -131,7 +135,7 @@ def chat_routes(voices: Voices) -> APIRouter:
     async def chat_completions(request: ChatRequest) -> Response:
         """Answer the last user message in the voice of the speaker given as `model`."""
         query, decoding = request.query(), request.decoding()
-        speaker = (await find(request.model)).id if request.model else None
+        speaker = await find(request.model) if request.model else None
         prompts = [Prompt(query, speaker, seed) for seed in request.seeds()]
         choices, reply_tokens = [], 0
         for index, reply in enumerate(await voices.respond(prompts, decoding)):
@@ -173,7 +177,8 @@ def chat_routes(voices: Voices) -> APIRouter:
     @router.get("/models/{model:path}")
     async def model(model: str) -> Json:
         """Describe one speaker, given by id or name."""
-        return as_model(await find(model))
+        voice, known = await find(model), voices.model.speakers
+        return as_model(known.find(voice) if voice in known else Speaker(voice, voice, 0))
 
     return router
 

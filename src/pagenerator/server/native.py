@@ -7,7 +7,12 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from pagenerator.responder import Decoding, Prompt
 from pagenerator.server.batching import MOST_ROWS_A_REQUEST
-from pagenerator.server.voices import MOST_QUERY_CHARACTERS, Voices, random_seed
+from pagenerator.server.voices import (
+    MOST_NAME_CHARACTERS,
+    MOST_QUERY_CHARACTERS,
+    Voices,
+    random_seed,
+)
 from pagenerator.speakers import Speaker
 
 
@@ -17,8 +22,8 @@ class AskedPrompt(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
     query: str = Field(max_length=MOST_QUERY_CHARACTERS)
-    speaker: str | None = None
-    """A speaker's id or name. Default: the neutral voice."""
+    speaker: str | None = Field(None, max_length=MOST_NAME_CHARACTERS)
+    """A speaker's id or name, or a blend such as "Ana:0.7,Ben:0.3". Default: the neutral voice."""
     seed: int | None = None
     """Default: the request's seed."""
 
@@ -69,10 +74,10 @@ def native_routes(voices: Voices) -> APIRouter:
         prompts = []
         for asked in request.prompts:
             seed = request.seed if asked.seed is None else asked.seed
-            speaker = None if asked.speaker is None else speakers[asked.speaker].id
+            speaker = None if asked.speaker is None else speakers[asked.speaker]
             prompts.append(Prompt(asked.query, speaker, random_seed() if seed is None else seed))
-        decoding = Decoding(**request.model_dump(exclude={"prompts", "seed"}, exclude_unset=True))
-        texts = await voices.respond(prompts, decoding)
+        options = request.model_dump(exclude={"prompts", "seed"}, exclude_unset=True)
+        texts = await voices.respond(prompts, Decoding.create(**options))
         return Replies(
             replies=[
                 Reply(reply=text, **prompt._asdict())

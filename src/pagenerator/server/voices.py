@@ -11,6 +11,7 @@ from pagenerator.server.batching import Batcher
 from pagenerator.speakers import Speaker
 
 MOST_QUERY_CHARACTERS = 20_000
+MOST_NAME_CHARACTERS = 1000
 
 
 class Servable(Responder, HasSpeakers, Protocol):
@@ -34,16 +35,17 @@ class Voices:
             (_plain(speaker.name), _plain(speaker.label), speaker) for speaker in model.speakers
         ]
 
-    async def find(self, names: Iterable[str]) -> dict[str, Speaker]:
-        """The speaker that each name stands for, as on the command line.
+    async def find(self, names: Iterable[str]) -> dict[str, str]:
+        """The id that each name stands for, as on the command line. A blend stays as typed.
 
         Raises:
             InputError: If a name stands for no speaker, or for several.
         """
         speakers, distinct = self.model.speakers, dict.fromkeys(names)
 
-        def find_all() -> dict[str, Speaker]:
-            return {name: speakers.find(name) for name in distinct}
+        def find_all() -> dict[str, str]:
+            blends = {name: speakers.blend(name) for name in distinct}
+            return {name: name if len(ids) > 1 else next(iter(ids)) for name, ids in blends.items()}
 
         # Among many speakers, suggestions for a misspelt name take too long for the event loop.
         exact = all(name in speakers for name in distinct)
