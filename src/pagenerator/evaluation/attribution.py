@@ -17,6 +17,7 @@ from pagenerator.metrics.words import Integers, encode_words, words
 Evidence = Literal["words", "chars", "nameless"]
 
 _LINEUPS_A_REAL_REPLY = 8
+_BANDS = 4
 
 
 class SpeakerAttribution(NamedTuple):
@@ -80,20 +81,13 @@ class AttributionTask:
 
     @cached_property
     def real(self) -> Attribution | None:
-        """The yardstick: the attribution of all real held-out replies, if there are any.
-
-        Groups draw speakers uniformly, so each speaker has the same weight here, however many
-        replies they have. One with none passes that weight to the speaker next to them by training
-        replies; otherwise those who say most, and are easiest to recognise, would count for more.
-        """
+        """The yardstick: the attribution of all real held-out replies, if there are any."""
         examples = self._examples
         if not examples.real_replies:
             return None
         positions = np.concatenate(list(examples.real_replies.values()))
         speakers = np.array([self._numbers[examples.held_out[i].speaker] for i in positions])
-        present = np.unique(speakers)
-        nearest = ((present[1:] + present[:-1]) / 2).searchsorted(np.arange(len(self._numbers)))
-        weights = np.bincount(present[nearest])[speakers] / np.bincount(speakers)[speakers]
+        weights = _real_weights(speakers, len(self._numbers))
 
         lineups = np.empty((len(speakers), _LINEUPS_A_REAL_REPLY, examples.group_size), np.int64)
         lineups[..., 0] = speakers[:, None]
@@ -139,6 +133,19 @@ def attribution_task(
         return None
     examples = Examples(corpus, split, limit, seed)
     return AttributionTask(examples) if examples.groups else None
+
+
+def _real_weights(speakers: Integers, eligible: int) -> Floats:
+    """Weights for real replies, so that speakers count as they do in groups: uniformly.
+
+    A speaker's replies share one weight. Those with no held-out reply are mostly the ones who say
+    least, and are hardest to recognise, so dropping them would flatter the yardstick. Their weight
+    goes to the others in their band of training replies, which is the order of `speakers`' numbers.
+    """
+    present, which, counts = np.unique(speakers, return_inverse=True, return_counts=True)
+    band = np.arange(len(present)) * _BANDS // len(present)
+    nearest = ((present[1:] + present[:-1]) / 2).searchsorted(np.arange(eligible))
+    return (np.bincount(band[nearest])[band] / np.bincount(band)[band] / counts)[which]
 
 
 def _features(evidence: Evidence, examples: Examples) -> Features:

@@ -56,7 +56,8 @@ class SpeakerBigrams:
         """Each reply's log-probability under its speaker's model, end included."""
         encoded = self._vocabulary.encode(replies)
         logs = np.log(self.probability(*self._bigrams(encoded, speakers)))
-        return np.bincount(np.repeat(np.arange(len(replies)), encoded.lengths + 1), logs)
+        sizes = encoded.lengths + 1
+        return np.add.reduceat(logs, sizes.cumsum() - sizes)
 
     def _bigrams(self, texts: Encoded, speakers: ArrayLike) -> tuple[Integers, Integers, Integers]:
         word = np.insert(texts.ids, texts.lengths.cumsum(), self._size - 1)

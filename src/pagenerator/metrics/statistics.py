@@ -35,9 +35,9 @@ def columns(*values: ArrayLike) -> Floats:
     return np.stack(np.broadcast_arrays(*values), axis=1).astype(np.float64)
 
 
-def share(part: Floats, whole: Floats) -> Floats:
+def share(part: NDArray[np.number], whole: NDArray[np.number]) -> Floats:
     """part / whole, where a share of nothing is 0."""
-    return part / np.where(whole > 0, whole, np.inf)
+    return np.divide(part, np.where(whole > 0, whole, np.inf), dtype=np.float64)
 
 
 def mean(values: ArrayLike, weights: ArrayLike = 1) -> Statistics:
