@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench bench-quality bench-softmax bench-scale
+.PHONY: demo test lint bench bench-quality bench-softmax bench-scale bench-serving
 
 demo: .venv/.installed
 	$(BIN)/pagenerator demo
@@ -28,6 +28,9 @@ bench-softmax: .venv/.installed
 
 bench-scale: .venv/.installed
 	$(BIN)/python benchmarks/scale.py $(ARGS)
+
+bench-serving: .venv/.installed
+	$(BIN)/python benchmarks/serving.py $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

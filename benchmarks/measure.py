@@ -7,7 +7,6 @@ import argparse
 import json
 import os
 import platform
-import signal
 import subprocess
 import sys
 import tempfile
@@ -23,12 +22,14 @@ HERE = Path(__file__).resolve().parent
 WARM_UP_STEPS = 5
 PAGENERATOR = Path(sys.executable).with_name("pagenerator")
 
+_EOLE = HERE.parent / ".venv-eole" / "bin" / "python", HERE / "eole_side.py"
+# Left alone, glibc returns each step's logits to the kernel, which can halve eole's speed.
+_KEEP_MEMORY = {"GLIBC_TUNABLES": "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184"}
 _SIDES = {
-    "ours": (sys.executable, HERE / "our_side.py"),
-    "eole": (HERE.parent / ".venv-eole" / "bin" / "python", HERE / "eole_side.py"),
+    "ours": ((sys.executable, HERE / "our_side.py"), {}),
+    "eole": (_EOLE, {}),
+    "eole_tuned": (_EOLE, _KEEP_MEMORY),
 }
-# Left alone, glibc returns each step's logits to the kernel, and eole trains at half this speed.
-_KEEP_MEMORY = "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184"
 
 
 class Run(NamedTuple):
@@ -39,11 +40,8 @@ class Run(NamedTuple):
     megabytes: float
 
 
-def run(*command: object, until: Path | None = None, **environment: str) -> Run:
-    """Run a command, to its end or until it writes to the file `until`.
-
-    Its stderr goes to `stderr.log` in the work folder.
-    """
+def run(*command: object, **environment: str) -> Run:
+    """Run a command. Its stderr goes to `stderr.log` in the work folder."""
     WORK.mkdir(exist_ok=True)
     log = WORK / "stderr.log"
     with tempfile.TemporaryFile("w+") as out, log.open("a") as err:
@@ -51,26 +49,25 @@ def run(*command: object, until: Path | None = None, **environment: str) -> Run:
         child = subprocess.Popen(
             list(map(str, command)), stdout=out, stderr=err, env=os.environ | environment
         )
-        stopped = False
-        while not (ended := os.wait4(child.pid, os.WNOHANG if until else 0))[0]:
-            if stopped := bool(until and until.exists() and until.stat().st_size):
-                os.kill(child.pid, signal.SIGKILL)
-                until = None
-            time.sleep(0.02)
-        _, status, usage = ended
+        _, status, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - start
         child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode and not stopped:
+        if child.returncode:
             ending = "\n".join(log.read_text().splitlines()[-15:])
             sys.exit(f"{ending}\n\nFailed: {' '.join(map(str, command))}")
         out.seek(0)
         return Run(out.read(), seconds, megabytes(usage))
 
 
+def run_job(side: str, name: str, **arguments: Any) -> Run:
+    """Run a function of `our_side.py` or `eole_side.py`."""
+    command, environment = _SIDES[side]
+    return run(*command, name, json.dumps(arguments, default=str), **environment)
+
+
 def job(side: str, name: str, **arguments: Any) -> dict[str, Any]:
-    """The result of a function of `our_side.py` or `eole_side.py`, with its peak memory."""
-    tuning = {"GLIBC_TUNABLES": _KEEP_MEMORY} if side == "eole" else {}
-    done = run(*_SIDES[side], name, json.dumps(arguments, default=str), **tuning)
+    """The result of such a function, with its peak memory."""
+    done = run_job(side, name, **arguments)
     return json.loads(done.out.splitlines()[-1]) | {"megabytes": done.megabytes}
 
 
@@ -102,6 +99,18 @@ def machine() -> str:
     return f"{names[0] if names else platform.machine()}, {cores} cores"
 
 
+def _others_seconds() -> tuple[float, float]:
+    """The clock, and the processor time used so far by all but this process and its children."""
+    stat = Path("/proc/stat")
+    if not stat.exists():
+        return time.perf_counter(), 0.0
+    busy = sum(map(int, stat.read_text().split()[1:4])) / os.sysconf("SC_CLK_TCK")
+    return time.perf_counter(), busy - sum(os.times()[:4])
+
+
+_AT_START = _others_seconds()
+
+
 def cornell_parser(description: str | None) -> argparse.ArgumentParser:
     """A command line with the option that says where Cornell is."""
     folder = os.environ.get("PAGENERATOR_DATA")
@@ -115,11 +124,22 @@ def cornell_parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def verdict(met: bool) -> str:
+    """How a target stands in a table."""
+    return "met" if met else "MISSED"
+
+
 def report(name: str, results: dict[str, Any], header: list[str], rows: list[list[str]]) -> None:
     """Print a Markdown table, and store the results as JSON with the machine that gave them."""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     for row in [header, ["-" * width for width in widths], *rows]:
         print("|", " | ".join(map(str.ljust, row, widths)), "|")
+    clock, others = (now - then for now, then in zip(_others_seconds(), _AT_START, strict=True))
+    load = max(0.0, others / clock)
+    if load > 0.1:  # torch's threads wait for each other, so one busy core slows it many times over
+        print(f"\nDo not trust these times: other processes used {load:.0%} of a core.")
     path = WORK / f"{name}.json"
-    path.write_text(json.dumps({"machine": machine()} | results, indent=2) + "\n")
+    path.write_text(
+        json.dumps({"machine": machine(), "other_load": load} | results, indent=2) + "\n"
+    )
     print(f"\n{machine()}. As JSON: {os.path.relpath(path)}")

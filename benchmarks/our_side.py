@@ -5,6 +5,7 @@ Usage: our_side.py JOB JSON_ARGUMENTS. The result is the last line of stdout, as
 
 import json
 import math
+import sys
 import time
 import timeit
 from collections.abc import Callable
@@ -19,16 +20,16 @@ from workload import DATA, REPLY_TOKENS, SEARCHES, Search, batched, serve, time_
 
 import pagenerator
 from pagenerator.corpus import Pair, read_corpus
+from pagenerator.model.devices import uses_bf16
 from pagenerator.model.kernels import FrozenLinear, RoughLinear
 from pagenerator.model.settings import Settings
 from pagenerator.responder import Decoding, Prompt, Responder
 from pagenerator.speakers import Speakers
+from pagenerator.workflows.training import train_on
 
 
 def train(out: str, source: str = str(DATA / "pairs.jsonl"), **chosen: Any) -> dict[str, Any]:
     """Train with these settings, and return the log's lines of steps."""
-    from pagenerator.workflows.training import train_on
-
     settings = Settings.create(**chosen)
     start = time.perf_counter()
     train_on(read_corpus([source]), Path(out), settings, overwrite=True)
@@ -36,6 +37,11 @@ def train(out: str, source: str = str(DATA / "pairs.jsonl"), **chosen: Any) -> d
     lines = map(json.loads, Path(out, "log.jsonl").read_text().splitlines())
     log = [line for line in lines if "pairs" in line]
     return {"log": log, "seconds": seconds, "sampled_tokens": settings.sampled_tokens}
+
+
+def first_step(out: str, source: str) -> None:
+    """Start to train the default model, and exit after one step."""
+    pagenerator.train(source, out, overwrite=True, watch=lambda _: sys.exit())
 
 
 def reply(model: str, searches: list[str]) -> dict[str, Any]:
@@ -91,8 +97,7 @@ def peaks(size: int = 2048) -> dict[str, Any]:
         "fp32": [partial(torch.mm, a, b), partial(FrozenLinear(b), a), partial(np.dot, a, b)],
         "int8": [partial(torch._int_mm, a.char(), b.char()), partial(RoughLinear(b, b[0]), a)],
     }
-    capabilities = torch.cpu.get_capabilities()
-    if any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16")):
+    if uses_bf16("auto", torch.device("cpu")):
         products["bf16"] = [partial(torch.mm, a.bfloat16(), b.bfloat16().T)]
     seconds = {
         precision: min(min(timeit.repeat(call, number=1, repeat=8)) for call in calls)
@@ -102,4 +107,4 @@ def peaks(size: int = 2048) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    serve(prepare, train, reply, reply_as_each, held_out_loss, peaks)
+    serve(prepare, train, first_step, reply, reply_as_each, held_out_loss, peaks)

@@ -4,7 +4,7 @@ import json
 import math
 from typing import Any
 
-from measure import cornell_parser, job, pairs_per_second, progress, report
+from measure import cornell_parser, job, pairs_per_second, progress, report, verdict
 from workload import BATCH, DATA, WORK
 
 EOLE_MINUTES = 30
@@ -21,11 +21,11 @@ def eole_run(sizes: dict[str, Any]) -> dict[str, Any]:
     if not kept.exists():
         precision = "bf16" if "bf16" in job("ours", "peaks")["peaks"] else "fp32"
         options = {"out": WORK / "eole-long", "precision": precision, "for_quality": True}
-        log = job("eole", "train", steps=90, **options)["log"]
+        log = job("eole_tuned", "train", steps=90, **options)["log"]
         rate = pairs_per_second(log, sizes["train"]["reply_tokens"])
         steps = round(rate * EOLE_MINUTES * 60 / BATCH)
         progress(f"Training eole for {steps:,} steps, or {EOLE_MINUTES} minutes.")
-        validations = job("eole", "train", steps=steps, **options)["validations"]
+        validations = job("eole_tuned", "train", steps=steps, **options)["validations"]
         facts = {"pairs_per_second": rate, "steps": steps, "precision": precision}
         kept.write_text(json.dumps(facts | {"validations": validations}))
     return json.loads(kept.read_text())
@@ -43,15 +43,15 @@ def race(sizes: dict[str, Any], budgets: list[float]) -> None:
     """Train the default preset with growing budgets, until it reaches eole's best perplexity."""
     eole = eole_run(sizes)
     goal = math.exp(min(one["nll"] for one in eole["validations"]) / sizes["valid"]["words"])
-    runs, rows = [], [["eole", f"{EOLE_MINUTES} min", "", f"{goal:.2f}", ""]]
+    runs, rows = [], [["eole, tuned", f"{EOLE_MINUTES} min", "", f"{goal:.2f}", ""]]
     for minutes in budgets:
         ours = our_run(sizes, minutes=minutes)
         reached = ours["perplexity"] <= goal
         ratio = EOLE_MINUTES * 60 / ours["seconds"] if reached else None
         runs.append(ours | {"minutes": minutes, "ratio": ratio})
-        verdict = f"{ratio:.1f}x (target {TARGET_RATIO}x)" if reached else "not reached"
+        outcome = f"{ratio:.1f}x (target {TARGET_RATIO}x)" if reached else "not reached"
         figures = f"{ours['seconds']:.0f} s", f"{ours['perplexity']:.2f}"
-        rows.append(["pagenerator", f"{minutes:g} min", *figures, verdict])
+        rows.append(["pagenerator", f"{minutes:g} min", *figures, outcome])
         if reached:
             break
     header = ["Side", "Budget", "With set-up", "Perplexity", "Ratio, with our set-up"]
@@ -64,10 +64,10 @@ def softmax(sizes: dict[str, Any], steps: int) -> None:
     exact = our_run(sizes, **settings, sampled_tokens=0, precision="fp32")
     fast = our_run(sizes, **settings)
     excess = fast["perplexity"] / exact["perplexity"] - 1
-    verdict = f"{excess:+.1%}, {TOLERANCE:.0%} {'met' if excess <= TOLERANCE else 'MISSED'}"
+    outcome = f"{excess:+.1%}, {TOLERANCE:.0%} {verdict(excess <= TOLERANCE)}"
     rows = [
         [name, f"{steps:,}", f"{one['seconds']:.0f} s", f"{one['perplexity']:.2f}", note]
-        for name, one, note in (("Exact softmax, fp32", exact, ""), ("Default", fast, verdict))
+        for name, one, note in (("Exact softmax, fp32", exact, ""), ("Default", fast, outcome))
     ]
     results = {"steps": steps, "exact": exact, "fast": fast, "excess": excess}
     report("softmax", results, ["Path", "Steps", "Time", "Perplexity", "Excess"], rows)

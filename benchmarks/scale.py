@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import corpora
-from measure import PAGENERATOR, Run, job, pairs_per_second, progress, report, run
+from measure import PAGENERATOR, Run, job, pairs_per_second, progress, report, run, run_job
 from workload import REPLY_TOKENS, WORK
 
 SCRATCH = WORK / "scale"
@@ -22,12 +22,10 @@ def on_corpus(source: Path) -> Iterator[tuple[str, Run]]:
     """The commands whose cost follows the size of a corpus."""
     yield "inspect", run(PAGENERATOR, "inspect", source)
 
-    out, config, replies = SCRATCH / "first-step", SCRATCH / "log.toml", SCRATCH / "replies.jsonl"
-    shutil.rmtree(out, ignore_errors=True)
-    config.write_text("log_every = 1\n")
-    train = PAGENERATOR, "train", source, "--out", out, "--config", config
-    yield "train, to its first step", run(*train, until=out / "log.jsonl")
+    first_step = run_job("ours", "first_step", source=source, out=SCRATCH / "first-step")
+    yield "train, to its first step", first_step
 
+    replies = SCRATCH / "replies.jsonl"
     replies.write_text(run(PAGENERATOR, "convert", source, "--pairs", "--split", "test").out)
     yield "evaluate --replies", run(PAGENERATOR, "evaluate", "--data", source, "--replies", replies)
 

@@ -7,10 +7,20 @@ from statistics import median
 from typing import Any, NamedTuple
 
 import arithmetic
-from measure import PAGENERATOR, cornell_parser, job, pairs_per_second, progress, report, run
+from measure import (
+    PAGENERATOR,
+    cornell_parser,
+    job,
+    pairs_per_second,
+    progress,
+    report,
+    run,
+    verdict,
+)
 from workload import SEARCHES, VOCABULARY, WORK
 
-STEPS = 35
+STEPS = 30
+PEERS = ("eole", "eole_tuned")
 
 
 class Row(NamedTuple):
@@ -40,7 +50,7 @@ class Bench:
     """One run's measurements. Each method yields samples, each job in a process of its own."""
 
     def __init__(self, options: argparse.Namespace) -> None:
-        self.rows, self.with_eole = options.rows, not options.ours_only
+        self.rows, self.peers = options.rows, () if options.ours_only else PEERS
         self.sizes = job("ours", "prepare", source=options.cornell)
         self.peaks = job("ours", "peaks")["peaks"]
         self.precision = "bf16" if "bf16" in self.peaks and not options.fp32 else "fp32"
@@ -50,36 +60,34 @@ class Bench:
         """Pairs a second. eole has no latent model, so its s2sa stands against both of ours."""
         rows = [row for row in TRAININGS if row in self.rows]
         lengths = self.sizes["train"]["query_tokens"], self.sizes["train"]["reply_tokens"]
-        for name in ["eole"] * (self.with_eole and bool(rows)) + rows:
+        for name in [*self.peers, *rows] if rows else []:
             result = self._train(name, STEPS, seed)
             rate = pairs_per_second(result["log"], lengths[1])
             outputs = result.get("sampled_tokens") or VOCABULARY
             operations = arithmetic.training(*lengths, outputs, latent=name == "fast")
             share = rate * operations / self.peaks[self.precision]
             sample = {"rate": rate, "megabytes": result["megabytes"], "share_of_peak": share}
-            if name == "eole":
-                yield from ((row, "eole", sample) for row in rows)
+            if name in PEERS:
+                yield from ((row, name, sample) for row in rows)
             else:
                 yield name, "ours", sample
 
     def replying(self) -> Iterator[Sample]:
-        """Replies a second of s2sa, with the precisions of its network and its output layer."""
+        """Replies a second of s2sa."""
         searches = [name for name in SEARCHES if name in self.rows]
-        sides = {"eole": [self.precision] * 2, "eole_int8": ["int8"] * 2} if self.with_eole else {}
-        for side, precisions in (sides | {"ours": ["fp32", "int8"]}).items() if searches else ():
+        query_tokens = self.sizes["valid"]["query_tokens"]
+        for side in [*self.peers, "ours"] if searches else []:
             if side == "ours":
-                results = job("ours", "reply", model=self._model("exact"), searches=searches)
+                network, output = "fp32", "int8"
+                options = {"model": self._model("exact")}
             else:
-                model = self._model("eole")
-                results = job(
-                    "eole", "reply", model=model, searches=searches, precision=precisions[0]
-                )
+                network = output = "int8" if side == "eole_tuned" else self.precision
+                options = {"model": self._model("eole"), "precision": network}
+            results = job(side, "reply", searches=searches, **options)
             for name in searches:
-                parts = arithmetic.replying(
-                    self.sizes["valid"]["query_tokens"], SEARCHES[name].beams
-                )
-                ideal = sum(part / self.peaks[p] for part, p in zip(parts, precisions, strict=True))
-                yield name, side, results[name] | {"share_of_peak": results[name]["rate"] * ideal}
+                in_network, in_output = arithmetic.replying(query_tokens, SEARCHES[name].beams)
+                at_peak = in_network / self.peaks[network] + in_output / self.peaks[output]
+                yield name, side, results[name] | {"share_of_peak": results[name]["rate"] * at_peak}
 
     def waiting(self) -> Iterator[Sample]:
         """The waits that have a limit of their own."""
@@ -93,8 +101,8 @@ class Bench:
     def _train(self, name: str, steps: int, seed: int) -> dict[str, Any]:
         self._trained.add(name)
         common = {"out": WORK / name, "steps": steps, "seed": seed, "precision": self.precision}
-        if name == "eole":
-            return job("eole", "train", **common)
+        if name in PEERS:
+            return job(name, "train", **common)
         chosen = {"preset": "paper", **TRAININGS[name]} if name in TRAININGS else {}
         return job("ours", "train", log_every=1, **common, **chosen)
 
@@ -106,17 +114,16 @@ class Bench:
 
 
 def summary(row: Row, samples: dict[str, list[dict[str, float]]]) -> dict[str, Any]:
-    """Each side's medians, and our ratio to eole's faster setting."""
+    """Each side's medians, our ratio to each peer, and whether each target is met."""
     sides = {
         side: {key: median(one[key] for one in runs) for key in runs[0]}
         | {"rates": [one["rate"] for one in runs]}
         for side, runs in samples.items()
     }
     ratios = {side: sides["ours"]["rate"] / sides[side]["rate"] for side in sides if side != "ours"}
-    if row.against_eole:
-        met = min(ratios.values()) >= row.target if ratios else None
-    else:
-        met = 1000 / sides["ours"]["rate"] < row.target
+    met = {side: ratio >= row.target for side, ratio in ratios.items()}
+    if not row.against_eole:
+        met["limit"] = 1000 / sides["ours"]["rate"] < row.target
     return row._asdict() | sides | {"ratios": ratios, "met": met}
 
 
@@ -133,12 +140,12 @@ def cells(name: str, result: dict[str, Any]) -> list[str]:
         return f"{speed}, {memory}" + (f", {share:.0%}" if share else "")
 
     target = f"{result['target']}x" if result["against_eole"] else f"{result['target']} ms"
-    target += {True: " met", False: " MISSED", None: ""}[result["met"]]
+    target += " " + ", ".join(map(verdict, result["met"].values()))
     if name in TRAININGS:
         small = result["ours"]["megabytes"] < MOST_TRAINING_MEGABYTES
-        target += f", {MOST_TRAINING_MEGABYTES:,} MB {'met' if small else 'MISSED'}"
+        target = f"{target.strip()}; {MOST_TRAINING_MEGABYTES:,} MB {verdict(small)}"
     ratios = ", ".join(f"{ratio:.1f}x" for ratio in result["ratios"].values())
-    return [result["title"], *map(figure, ("ours", "eole", "eole_int8")), ratios, target]
+    return [result["title"], *map(figure, ("ours", *PEERS)), ratios, target]
 
 
 def main() -> None:
@@ -161,8 +168,9 @@ def main() -> None:
     rows = {name: summary(row, samples[name]) for name, row in ROWS.items() if name in samples}
     peaks = ", ".join(f"{name} {peak / 1e9:,.0f}" for name, peak in bench.peaks.items())
     print(f"Speed, peak memory, and share of the matrix-multiply peak ({peaks} Gop/s).")
-    print(f"Training is in {bench.precision}. eole's int8 option is broken, so we apply it.\n")
-    header = ["Work", "pagenerator", f"eole, {bench.precision}", "eole, int8", "Ratios", "Target"]
+    print(f"eole: its own fastest settings, in {bench.precision}, which is also what we train in.")
+    print("eole, tuned: also an allocator that keeps its memory, and int8 replies, by our doing.\n")
+    header = ["Work", "pagenerator", "eole", "eole, tuned", "Ratios", "Target"]
     results = {"precision": bench.precision, "peaks": bench.peaks, "rows": rows}
     report("speed", results, header, [cells(name, result) for name, result in rows.items()])
 

@@ -56,4 +56,4 @@ def serve(*jobs: Callable[..., Any]) -> None:
     """Run the job that the command line names, and print its result as JSON."""
     name, arguments = sys.argv[1:]
     job = next(job for job in jobs if job.__name__ == name)
-    print(json.dumps(job(**json.loads(arguments)) or {}))
+    print(json.dumps(job(**json.loads(arguments))))
