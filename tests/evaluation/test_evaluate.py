@@ -156,6 +156,15 @@ def test_an_impossible_reply_leaves_perplexity_out(corpus, log):
     assert "finite" in report.results["Broken"].omitted["perplexity"]
 
 
+def test_scores_that_are_not_numbers_win_no_urank(corpus):
+    class Broken(Habitual):
+        def score(self, prompts, candidates):
+            return [[math.nan] * len(said) for said in candidates]
+
+    report = evaluate(Broken(), corpus, reference=Blind(), metrics="urank")
+    assert "finite" in report.results["Broken"].omitted["urank"]
+
+
 def test_a_lopsided_chat_of_two(tmp_path):
     source = write_corpus(tmp_path / "two.jsonl", ("Ana", "Ben"), (4, 1))
     report = evaluate([Habitual(), Blind()], source)

@@ -13,7 +13,7 @@ import numpy as np
 from pagenerator.evaluation.catalogue import OTHER_SEED, control_of
 from pagenerator.evaluation.examples import Examples, Unmeasurable
 from pagenerator.evaluation.measures import Measured, Measures
-from pagenerator.evaluation.probabilities import Probabilities, check_reference
+from pagenerator.evaluation.probabilities import NOT_FINITE, Probabilities, check_reference
 from pagenerator.evaluation.report import Report, Result, Score, estimate_fields
 from pagenerator.evaluation.systems import System
 from pagenerator.metrics.statistics import RESAMPLES, Floats
@@ -123,7 +123,7 @@ class Evaluator:
                 measured.statistics, examples.conversations[positions]
             )
         if not np.isfinite([estimate.value, *estimate.resampled]).all():
-            raise Unmeasurable("the model gives some real reply no finite log-probability")
+            raise Unmeasurable(NOT_FINITE)
         used = set(positions.tolist())
         if measured.grouped:
             speakers_left_out = len(examples.corpus.speakers) - len(examples.eligible)

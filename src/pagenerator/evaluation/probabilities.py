@@ -1,7 +1,8 @@
 """Asks models for the probabilities of given replies, as uRank and perplexity need."""
 
 import logging
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from pagenerator.errors import InputError
@@ -16,6 +17,7 @@ logger = logging.getLogger(__name__)
 CANDIDATES = 10
 ROUNDS = 10
 CONTROL_ROUNDS = 2  # A mean over rounds: fewer of them widen its interval, and do not move it.
+NOT_FINITE = "the model gives some reply no finite log-probability"
 _FIRST_ROUND = 10
 
 Voices = Sequence[str | None]
@@ -48,14 +50,14 @@ class Probabilities:
     def likelihoods(self, model: LanguageModel, speakers: Voices) -> list[float]:
         """The log-likelihood of each real reply, were it said by these speakers."""
         replies = [pair.reply for pair in self._examples.pairs]
-        return model.log_likelihood(self._prompts(speakers), replies)
+        return _checked(model.log_likelihood(self._prompts(speakers), replies), len(replies))
 
     def prepare_reference(self) -> None:
         """Have the reference list its replies to each query, and rank the real one among them."""
         reference = self._reference
         if not isinstance(reference, Proposer) or not isinstance(reference, Scorer):
             raise Unmeasurable("give --reference a trained s2sa model")
-        if self._candidates:
+        if self._reference_ranks:
             return
         logger.info("Listing the reference model's %d best replies to each query", CANDIDATES)
         pairs = self._examples.pairs
@@ -75,13 +77,25 @@ class Probabilities:
 
     def _ranks(self, model: Scorer, speakers: Voices, round_: int) -> list[int]:
         scores = model.score(self._prompts(speakers, _FIRST_ROUND + round_), self._candidates)
-        return [rank(real, others) for real, *others in scores]
+        pairs = zip(scores, self._candidates, strict=True)
+        checked = (_checked(row, len(candidates)) for row, candidates in pairs)
+        return [rank(real, others) for real, *others in checked]
 
     def _prompts(self, speakers: Voices, repeat: int = 0) -> list[Prompt]:
         return [
             self._examples.prompt(position, repeat=repeat)._replace(speaker=speaker)
             for position, speaker in zip(self._examples.scored, speakers, strict=True)
         ]
+
+
+def _checked(logs: Iterable[float], count: int) -> list[float]:
+    """A model's log-probabilities. A NaN would lose every comparison, and so win every rank."""
+    values = list(map(float, logs))
+    if len(values) != count:
+        raise InputError(f"A model gave {len(values):,} log-probabilities for {count:,} replies.")
+    if not all(value < math.inf for value in values):
+        raise Unmeasurable(NOT_FINITE)
+    return values
 
 
 def check_reference(model: object, option: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pagenerator.corpus import Corpus, Reading, read_corpus
+from pagenerator.corpus import Corpus, Provenance, Reading, read_corpus
 from pagenerator.errors import InputError
 from pagenerator.evaluation.catalogue import choose_metrics
 from pagenerator.evaluation.evaluator import Evaluator
@@ -140,8 +140,8 @@ def load_examples(
     seed: int,
 ) -> Examples:
     """The pairs that no model trained on, by the speakers whom all of `responders` know."""
-    models = (*responders, *references)
-    provenance = [found for model in models if (found := getattr(model, "provenance", None))]
+    stored = (getattr(model, "provenance", None) for model in (*responders, *references))
+    provenance = [found for found in stored if isinstance(found, Provenance)]
     if isinstance(data, Corpus):
         corpus = data.respecting(provenance)
     elif sources := _listed(data):

@@ -130,7 +130,9 @@ def as_markdown(report: "Report") -> str:
             grid.append([f"&emsp;*{name}*" if row.kind == "control" else name, *cells])
         lines += [f"## {table.title}", "", *(f"| {' | '.join(line)} |" for line in grid), ""]
         lines += [" ".join(map(_markdown, table.notes)), ""]
-    return "\n".join([*lines, _markdown(LEGEND), "", _markdown(report.signature), ""])
+    return "\n".join(
+        [*lines, _markdown(LEGEND), "", "    " + " ".join(report.signature.split()), ""]
+    )
 
 
 def as_latex(report: "Report") -> str:
@@ -213,7 +215,7 @@ def _notes(report: "Report", metrics: list[str]) -> list[str]:
 
 
 def _markdown(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$@:#!])", r"\\\1", printable(" ".join(text.split())))
+    return re.sub(r"([\\`*_\[\]<>|&~$@#!]|:(?=\S))", r"\\\1", printable(" ".join(text.split())))
 
 
 def _latex(text: str) -> str:

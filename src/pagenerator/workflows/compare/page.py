@@ -1,6 +1,7 @@
 """The report as one HTML page that loads nothing else."""
 
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -13,11 +14,11 @@ from pagenerator.workflows.compare.work import Work, read_log
 
 # title, the logged term drawn solid, and the one drawn dashed
 _CURVES = (
-    ("Reconstruction loss (NLL) in training", "nll", ""),
+    ("Training loss: NLL a token", "token_nll", ""),
     ("Validation loss", "valid_loss", ""),
     ("KL from the posterior to the speaker's prior", "kl", ""),
     (
-        "Deviation of the prior: speaker, and unknown speaker (dashed)",
+        "The prior's deviation (dashed: unknown speaker)",
         "prior_sigma",
         "unknown_sigma",
     ),
@@ -31,7 +32,7 @@ def render_page(
     from pagenerator.workflows.compare import plots
 
     firsts = {model: next(iter(runs.values())) for model, runs in models.items()}
-    logs = [(r.model, read_log(work.folder.model(r))) for runs in models.values() for r in runs]
+    logs = [(r.model, _log(work, r)) for runs in models.values() for r in runs]
     curves = {title: plots.curves(logs, solid, dashed) for title, solid, dashed in _CURVES}
     environment = Environment(
         loader=PackageLoader(__package__, "."),
@@ -56,6 +57,16 @@ def render_page(
         },
         samples=list(_samples(work, firsts)),
     )
+
+
+def _log(work: Work, run: Run) -> list[dict[str, float]]:
+    """The run's log, with NLL for a token: for a pair, it mostly follows the batches' lengths."""
+    log = read_log(work.folder.model(run))
+    trained = [line for line in log if "nll" in line]
+    for before, line in pairwise([{"pairs": 0, "tokens": 0}, *trained]):
+        pairs, tokens = (line[count] - before[count] for count in ("pairs", "tokens"))
+        line["token_nll"] = line["nll"] * pairs / tokens
+    return log
 
 
 def _seed_rows(report: Report) -> Iterator[tuple[str, str, list[str]]]:

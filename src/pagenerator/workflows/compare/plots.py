@@ -28,7 +28,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
 }
 _MOST_POINTS = 150
-_MOST_LABELS = 10
+_MOST_LABELS = 14
 
 
 @matplotlib.rc_context(_STYLE)
@@ -55,7 +55,7 @@ def speaker_map(model: str, points: Mapping[str, tuple[float, float]], speakers:
     places = np.array([points[speaker.id] for speaker in shown])
     sizes = [6 + 70 * (speaker.replies / shown[0].replies) for speaker in shown]
     axes.scatter(places[:, 0], places[:, 1], sizes, color=COLOURS[model], alpha=0.45, linewidths=0)
-    room = np.ptp(places, axis=0) * (0.2, 0.07)
+    room = np.ptp(places, axis=0) * (0.25, 0.07)
     named: list[int] = []
     for i, speaker in enumerate(shown):
         if len(named) < _MOST_LABELS and (abs(places[named] - places[i]) >= room).any(1).all():

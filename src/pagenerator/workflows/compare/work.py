@@ -24,7 +24,7 @@ from pagenerator.workflows.compare.folder import Folder, Run, Scored, write_whol
 _TIMING_MINUTES = 0.25
 _SAMPLE_QUERIES = 6
 _SAMPLE_VOICES = 2
-_MAPPED_SPEAKERS = 400
+_MAPPED_SPEAKERS = (20, 300)  # The eligible ones, within these bounds.
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Work:
         scored = Scored(
             result=self._evaluator.score([system])[system.name],
             samples=[system.replies[prompt] for prompt in shown],
-            speaker_map=_speaker_map(model),
+            speaker_map=_speaker_map(model, len(self.examples.eligible)),
         )
         write_whole(self.folder.scores(run, self.key), scored.model_dump_json())
 
@@ -131,11 +131,12 @@ def read_log(model_folder: Path) -> list[dict[str, float]]:
     return [json.loads(line) for line in text.splitlines()]
 
 
-def _speaker_map(model: Any) -> dict[str, tuple[float, float]]:
+def _speaker_map(model: Any, eligible: int) -> dict[str, tuple[float, float]]:
     """The first two principal components of the embeddings of those who say most."""
     embeddings = model.speaker_embeddings()
     if embeddings is None or min(embeddings.shape) < 2:
         return {}
-    centred = embeddings[:_MAPPED_SPEAKERS] - embeddings[:_MAPPED_SPEAKERS].mean(axis=0)
+    embeddings = embeddings[: np.clip(eligible, *_MAPPED_SPEAKERS)]
+    centred = embeddings - embeddings.mean(axis=0)
     points = centred @ np.linalg.svd(centred, full_matrices=False).Vh[:2].T
     return {s.id: (x, y) for s, (x, y) in zip(model.speakers, points.tolist(), strict=False)}
