@@ -8,11 +8,8 @@ from cyclopts import Parameter
 from rich.table import Column, Table
 
 from pagenerator.cli.output import results
-from pagenerator.corpus import Corpus, Reading, read_corpus, read_dialogue
-from pagenerator.corpus.corpus import without_collection
+from pagenerator.corpus import Reading
 from pagenerator.corpus.messages import Split
-from pagenerator.corpus.readers.json_lines import record
-from pagenerator.corpus.summary import summarise
 from pagenerator.errors import InputError
 from pagenerator.speakers import Speaker
 from pagenerator.terminal import json_line, printable
@@ -39,6 +36,10 @@ def inspect(
     json
         Print one JSON object, with every speaker.
     """
+    from pagenerator.corpus.corpus import Corpus, without_collection
+    from pagenerator.corpus.dialogue import read_dialogue
+    from pagenerator.corpus.summary import summarise
+
     with without_collection():
         dialogue = read_dialogue(sources, reading)
         corpus = Corpus(dialogue)
@@ -69,6 +70,10 @@ def convert(
     split
         Write only the pairs of this split.
     """
+    from pagenerator.corpus.corpus import read_corpus, without_collection
+    from pagenerator.corpus.dialogue import read_dialogue
+    from pagenerator.corpus.readers.json_lines import record
+
     with without_collection():
         if pairs or split:
             corpus = read_corpus(sources, reading)

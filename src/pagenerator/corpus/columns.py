@@ -38,6 +38,7 @@ _USUAL = {
 }
 _SCENE_PARTS = "show film movie play season episode episodeid chapter act scene sceneid 集 场景"
 _NARRATION = {"scene directions", "scene direction", "stage directions", "stage direction"}
+_NO_LINK = {"0", "-1", "-", "na", "n/a", "nan", "none", "null"}
 _SPLITS: dict[str, Split | None] = {
     "": None,
     **dict.fromkeys(("train", "training"), "train"),
@@ -64,22 +65,21 @@ class Columns:
             if (name := getattr(reading, f"{field}_column"))
         }
         self.scene = [self._named(name, "conversation") for name in reading.conversation_column]
-        pairs = "query" in places or any(name in self._free for name in _USUAL["query"].split())
-        if pairs and "text" not in places and (reply := self._usual("reply")) is not None:
+        asks = "query" in places or any(name in self._free for name in _USUAL["query"].split())
+        if asks and "text" not in places and (reply := self._usual("reply")) is not None:
             places["text"] = reply
-        pairs = pairs and "text" in places
+        self.pairs = "query" in places or "query" in self._free or (asks and "text" in places)
         for field in [field for field in _USUAL if field != "reply" and field not in places]:
-            if (pairs or field != "query") and (place := self._usual(field)) is not None:
+            if (self.pairs or field != "query") and (place := self._usual(field)) is not None:
                 places[field] = place
-        self.pairs = pairs
         self.by_runs = not self.scene and "conversation" not in places
         if self.by_runs:
             self.scene = [self._free[name] for name in _SCENE_PARTS.split() if name in self._free]
         elif not self.scene:
             self.scene = [places["conversation"]]
-        for field in ("speaker", "text"):
+        for field, what in (("speaker", "speaker"), ("text", "reply" if self.pairs else "text")):
             if field not in places:
-                self._missing(f"no {field} column", field)
+                self._missing(f"no {what} column", field)
         self.used = {*places.values(), *self.scene}
         fields = ("speaker", "text", "query", "date", "time", "id", "reply_to", "thread", "split")
         self.pick = itemgetter(*(places.get(field, -1) for field in fields))
@@ -149,18 +149,34 @@ def read_rows(rows: Iterable[tuple[int, Columns, list[str]]], label: str, unit: 
             stamps.append(
                 f"{date.strip()} {time.strip()}" if date and len(time) < 12 else time.strip()
             )
-    for message, seconds in zip(timed, instants(stamps), strict=True):
-        message.time = seconds
-    if unread := [stamp for stamp, m in zip(stamps, timed, strict=True) if m.time is None]:
-        logger.warning(
-            "%s: %d times, such as %r, are not dates, so no silence ends a conversation there. "
-            "Write them as 2024-03-12 18:05.",
-            *(label, len(unread), unread[0][:40]),
-        )
+    _set_times(timed, stamps, label)
     for name, messages in transcript.chats.items():
         messages = oldest_first(messages) if timed else messages
-        transcript.chats[name] = parents_first(messages) if linked else messages
+        transcript.chats[name] = parents_first(_mend_links(messages)) if linked else messages
     return transcript
+
+
+def _set_times(messages: list[Message], stamps: list[str], label: str) -> None:
+    unread = []
+    for message, stamp, seconds in zip(messages, stamps, instants(stamps), strict=True):
+        message.time = seconds
+        if seconds is None:
+            unread.append(stamp[:40])
+    if unread:
+        logger.warning(
+            f"{label}: {len(unread):,} times, such as {unread[0]!r}, are not dates, so no silence "
+            "ends a conversation there. Write them as 2024-03-12 18:05."
+        )
+
+
+def _mend_links(messages: list[Message]) -> list[Message]:
+    """Programs write "answers nothing" in many ways, and 12 as 12.0 in a column with gaps."""
+    ids = {message.id for message in messages}
+    for message in messages:
+        if message.reply_to and message.reply_to not in ids:
+            link = message.reply_to.removesuffix(".0")
+            message.reply_to = None if link not in ids and link.casefold() in _NO_LINK else link
+    return messages
 
 
 def _chat_name(columns: Columns, scene: list[str], runs: int) -> str:

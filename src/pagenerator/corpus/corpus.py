@@ -38,8 +38,10 @@ class Provenance(BaseModel):
     @field_validator("conversations")
     @classmethod
     def _readable(cls, conversations: dict[Split, str]) -> dict[Split, str]:
-        for split in SPLITS:
-            unpack(conversations.get(split, "missing"))
+        if len(conversations) < len(SPLITS):
+            raise ValueError("a split is missing")
+        for packed in conversations.values():
+            unpack(packed)
         return conversations
 
 
@@ -67,7 +69,7 @@ class Corpus:
                 conversations.append((name, replies))
         self._splitter = Splitter(conversations, mask if self.reading.keep_private else str)
         self._splits = self._splitter.assign()
-        self._constrained = False
+        self._respected: list[Provenance] = []
         self.pairs: list[Pair] = list(self._splitter.pairs(self._splits))
         paired = sum(len(replies) for _, replies in conversations)
         self.unpaired["query in another split"] = paired - len(self.pairs)
@@ -80,8 +82,8 @@ class Corpus:
         if all(model.fingerprint == self.fingerprint for model in provenance):
             return self
         corpus = copy.copy(self)
-        corpus._splits = self._splitter.assign([model.conversations for model in provenance])
-        corpus._constrained = True
+        corpus._respected = [*self._respected, *provenance]
+        corpus._splits = self._splitter.assign([model.conversations for model in corpus._respected])
         corpus.pairs = list(self._splitter.pairs(corpus._splits))
         for cached in ("fingerprint", "speakers"):
             vars(corpus).pop(cached, None)
@@ -105,7 +107,7 @@ class Corpus:
             raise InputError(f"There is no split {name!r}. Choose train, valid or test.")
         if pairs := [pair for pair in self.pairs if pair.split == name]:
             return pairs
-        if self._constrained and name != "train":
+        if self._respected and name != "train":
             raise InputError(
                 f"{self._sources}: no {name} pairs are left once the conversations that the model "
                 "has learned from are set aside. Give the sources it was trained on, or newer ones."

@@ -31,6 +31,7 @@ class Dialogue:
 
     Attributes:
         reading: The settings that applied, in the form that a model stores.
+        conversations: Ready pairs that name no conversation stand under the name "".
         people: The name and note of each speaker id.
         dropped: Records left out, by reason.
         masked: Details replaced, by placeholder.
@@ -90,18 +91,33 @@ def read_dialogue(
             for chat in chats:
                 _mask(chat.messages, dialogue.masked)
 
+    silence = reading.silence_hours * 3600
+    chats = exports[0]
+    if len(exports) > 1:
+        chats = merge_exports([_cut(chats, silence) for chats in exports], cast.ids)
+    unique = _count(chats)
+    chats = [Conversation(name, _recast(messages, cast.ids)) for name, messages in chats]
+    read = sum(source.kept for source in dialogue.sources)
+    dialogue.dropped["already in another source"] = read - unique
+    dialogue.dropped["excluded"] = unique - _count(chats)
     names = _Names()
-    for name, messages in merge_exports(exports, cast.ids, dialogue.dropped):
-        kept_messages = _recast(messages, cast.ids)
-        dialogue.dropped["excluded"] += len(messages) - len(kept_messages)
-        if not kept_messages:
-            continue
-        if messages[0].query is not None:
-            dialogue.conversations.append(Conversation(name and names.new(name), kept_messages))
-            continue
-        for part in cut_at_silences(kept_messages, reading.silence_hours * 3600):
-            dialogue.conversations.append(Conversation(names.new(name), part))
+    dialogue.conversations = [
+        Conversation(name and names.new(name), messages) for name, messages in _cut(chats, silence)
+    ]
     return dialogue
+
+
+def _count(chats: list[Conversation]) -> int:
+    return sum(len(chat.messages) for chat in chats)
+
+
+def _cut(chats: list[Conversation], silence: float) -> list[Conversation]:
+    return [
+        Conversation(name, part)
+        for name, messages in chats
+        if messages
+        for part in cut_at_silences(messages, silence)
+    ]
 
 
 def _mask(messages: list[Message], counts: Counter[str]) -> None:
@@ -144,7 +160,7 @@ class _Names:
         self._uses: Counter[str] = Counter()
 
     def new(self, wanted: str) -> str:
-        name = wanted = wanted if wanted and mask(wanted) == wanted else "chat"
+        name = wanted = wanted if mask(wanted) == wanted else "chat"
         while name in self._uses:
             self._uses[wanted] += 1
             name = f"{wanted} #{self._uses[wanted]}"

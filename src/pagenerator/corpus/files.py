@@ -2,15 +2,15 @@
 
 import gzip
 import io
-import lzma
 import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
+from lzma import LZMAError
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -29,13 +29,15 @@ MEDIA = (
 
 _ALWAYS_UNPACKED_BYTES = 32 * 2**20
 _HEAD_BYTES = 2**16
+_LINE_READ = MAX_LINE_CHARACTERS + 1
 # Unicode, and what Windows saves in each region. Rarer encodings would win on short files.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "latin-1"),
     *("cp874", "cp932", "cp949", "gb18030", "big5hkscs"),
 )
-_DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError)
+# What zipfile and gzip raise at a damaged, encrypted or unsupported file.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, LZMAError, EOFError, RuntimeError, ValueError, OSError)
 
 
 @dataclass
@@ -61,8 +63,8 @@ class File:
         if label == "-":
             label, data = "standard input", sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
         elif place.is_file():
-            opener = partial(place.open, "rb")
-            return cls(label, PurePosixPath(place.name), place.stat().st_size, opener, encoding)
+            size = place.stat().st_size
+            return cls(label, PurePosixPath(place.name), size, lambda: place.open("rb"), encoding)
         elif place.is_fifo():
             with place.open("rb") as pipe:
                 data = pipe.read(MAX_FILE_BYTES + 1)
@@ -104,33 +106,37 @@ class File:
         encoding = self.encoding or _encoding_of(data)
         try:
             return _uniform(data.decode(encoding))
-        except UnicodeDecodeError as error:
-            before = data[: error.start].decode(encoding, "replace")
-            raise InputError(
-                f"{self.label}, line {before.count(chr(10)) + 1}: not {encoding} text. "
-                "Name the file's encoding with --encoding, or save it as UTF-8."
-            ) from None
+        except UnicodeError as error:
+            before = data[: getattr(error, "start", 0)].decode(encoding, "replace")
+            raise self._undecodable(before.count("\n") + 1, encoding) from None
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Each line with its number. Only LF ends a line: U+2028 can stand in a message."""
-        text, start, number = self.text(), 0, 0
-        while start < len(text):
-            end = text.find("\n", start + 2**20)
-            end = len(text) - text.endswith("\n") if end < 0 else end
-            for line in text[start:end].split("\n"):
-                number += 1
-                if len(line) > MAX_LINE_CHARACTERS:
+        """Each line with its number. U+2028 ends none, as it can stand in a message."""
+        data = self.data()
+        encoding = self.encoding or _encoding_of(data)
+        stream = io.TextIOWrapper(io.BytesIO(data), encoding)
+        try:
+            for number, line in enumerate(iter(partial(stream.readline, _LINE_READ), ""), 1):
+                if len(line) == _LINE_READ and len(line.rstrip("\n")) > MAX_LINE_CHARACTERS:
                     raise InputError(
                         f"{self.label}, line {number}: over the limit of "
                         f"{MAX_LINE_CHARACTERS:,} characters a line. Split or remove it."
                     )
-                yield number, line
-            start = end + 1
+                yield number, line.rstrip("\n").removeprefix("\ufeff")
+        except UnicodeError:
+            self.text()  # says on which line
+            raise self._undecodable(1, encoding) from None
 
     def bad_line(self, number: int, line: str, problem: str) -> InputError:
         """An error that shows a line, with its invisible characters escaped."""
         shown = repr(line[:100]) + ("..." if len(line) > 100 else "")
         return InputError(f"{self.label}, line {number}: {problem} The line is {shown}")
+
+    def _undecodable(self, number: int, encoding: str) -> InputError:
+        return InputError(
+            f"{self.label}, line {number}: not {encoding} text. "
+            "Name the file's encoding with --encoding, or save it as UTF-8."
+        )
 
     @contextmanager
     def _open(self) -> Iterator[IO[bytes] | gzip.GzipFile]:
@@ -155,7 +161,9 @@ def folder_files(folder: Path, encoding: str | None) -> list[File]:
 @contextmanager
 def archive_files(archive: File) -> Iterator[list[File]]:
     """The members of a zip file. Nothing is unpacked to disk."""
-    with _undamaged(archive.label), archive.opener() as stream, zipfile.ZipFile(stream) as members:
+    with ExitStack() as stack:
+        with _undamaged(archive.label):
+            members = stack.enter_context(zipfile.ZipFile(stack.enter_context(archive.opener())))
         _check_count(archive.label, len(members.infolist()))
         files = _readable_in_order(
             File(
@@ -166,7 +174,7 @@ def archive_files(archive: File) -> Iterator[list[File]]:
                 archive.encoding,
             )
             for member in members.infolist()
-            if not member.is_dir()
+            if not member.filename.endswith("/")
         )
         # zipfile stops at a member's declared size, so the declarations can be trusted.
         if sum(file.size for file in files) > _unpacked_limit(archive.size):
@@ -220,5 +228,5 @@ def _undamaged(label: str) -> Iterator[None]:
         yield
     except _DAMAGE as error:
         raise InputError(
-            f"{label} cannot be unpacked ({error}). Export it again, or unpack it yourself."
+            f"{label} cannot be read ({error}). Export it again, or unpack it first."
         ) from None

@@ -57,7 +57,8 @@ _QUANTITY = re.compile(
         [
             rf"{_YEAR}(?:[{_GAP}]+{_YEAR})*(?:[{_GAP}]+\d\d?)?",  # years
             rf"(?:{_DAY}[{_GAP}]+){{1,2}}{_YEAR}",  # a date with spaces
-            r"[1-9]\d{0,2}(?:[ .\u00a0\u202f]?000)+|[1-9]\d?(?:[ .\u00a0\u202f]\d{3})[ .\u00a0\u202f]000",
+            r"[1-9]\d{0,2}(?:[ .\u00a0\u202f]?000)+",  # round numbers
+            r"[1-9]\d?(?:[ .\u00a0\u202f]\d{3})[ .\u00a0\u202f]000",
             r"[1-9]\d?(?:\.\d{3}){2}|\d\.\d+|[1-9]\d{0,5}\.\d\d?",  # thousands, decimals
             rf"\d{{1,4}}[05]0 ?[{_DASH}/] ?\d{{1,4}}[05]0",  # a range of round numbers
             rf"[1-9]\d?(?:[{_GAP}]+\d){{2,7}}(?: 10)?|(?:[1-9][05] )+1?\d[05]",  # counting

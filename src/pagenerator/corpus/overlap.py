@@ -1,142 +1,156 @@
 """Joining exports of the same chat, so that what they share counts once."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Mapping
-from itertools import pairwise
 
 from pagenerator.corpus.messages import Conversation, Message
 
-_FEWEST_SHARED = 3  # two untimed messages in a row, such as greetings, can recur by chance
+_FEWEST_SHARED = 3  # two messages in a row, such as greetings, can recur by chance
+_FEWEST_SHARED_AT_ANOTHER_TIME = 12  # a daily routine is a true repeat
 _MOST_TRIED = 8
-
-_Line = tuple[str | None, str]
 
 
 def merge_exports(
-    exports: list[list[Conversation]], ids: Mapping[str, str | None], dropped: Counter[str]
+    exports: list[list[Conversation]], ids: Mapping[str, str | None]
 ) -> list[Conversation]:
-    """The chats of all exports. One that repeats or continues an earlier export's is joined to it.
+    """All conversations. One that repeats or continues an earlier export's is joined to it.
+
+    Repeats inside one export are true repeats, and stay.
 
     Args:
-        ids: The final id of each speaker, which can be spelt differently in each export.
+        ids: The final id of each speaker, whom two exports can spell differently.
     """
-    if len(exports) == 1:
-        return exports[0]
-    merger = _Merger(ids)
-    for chats in exports:
-        merger.add(chats)
-    chats = [chat for chat in merger.chats if chat.messages]
-    if repeats := merger.read - sum(len(chat.messages) for chat in chats):
-        dropped["already in another source"] += repeats
-    return chats
-
-
-class _Merger:
-    def __init__(self, ids: Mapping[str, str | None]) -> None:
-        self.chats: list[Conversation] = []
-        self.read = 0
-        self._ids = ids
-        self._pairs: Counter[Hashable] = Counter()
-        self._holders: defaultdict[int, list[int]] = defaultdict(list)
-
-    def add(self, chats: list[Conversation]) -> None:
-        """Add one export. Repeats inside it are true repeats, and stay."""
-        first = len(self.chats)
+    merged: list[Conversation] = []
+    holders: dict[int, tuple[int, ...]] = {}
+    earlier_pairs: Counter[Hashable] = Counter()
+    for export in exports:
         pairs: Counter[Hashable] = Counter()
-        keys = []
-        for name, messages in chats:
-            self.read += len(messages)
+        changed = set()
+        for name, messages in export:
             if messages[0].query is not None:
-                self.chats.append(Conversation(name, self._new_pairs(messages, pairs)))
-                keys.append(set[int]())
+                merged.append(Conversation(name, _new_pairs(messages, ids, earlier_pairs, pairs)))
                 continue
-            keys.append(own := self._keys(messages))
-            votes = Counter(held for key in own for held in self._holders.get(key, ()))
-            for held, _ in votes.most_common(_MOST_TRIED):
-                earlier = self.chats[held].messages
+            home = len(merged)
+            merged.append(Conversation(name, messages))
+            keys = _keys(messages) if holders else ()
+            votes = Counter(held for key in keys for held in holders.get(key, ()))
+            for held in sorted(votes, key=lambda held: (-votes[held], held))[:_MOST_TRIED]:
+                earlier, later = merged[held].messages, merged[home].messages
                 if earlier and (
-                    joined := _join_timed(earlier, messages) or self._join_runs(earlier, messages)
+                    joined := _join_by_time(earlier, later) or _join_by_text(earlier, later, ids)
                 ):
-                    own |= self._keys(earlier)
-                    name, messages = self.chats[held].name, joined
-                    self.chats[held] = Conversation(name, [])
-            self.chats.append(Conversation(name, messages))
-        self._pairs |= pairs
-        for place, own in enumerate(keys, first):
-            for key in own:
-                self._holders[key] = [*self._holders[key][1 - _MOST_TRIED :], place]
-
-    def _new_pairs(self, messages: list[Message], seen: Counter[Hashable]) -> list[Message]:
-        new = []
-        for message in messages:
-            key = (message.query, message.text, self._ids[message.speaker], message.split)
-            seen[key] += 1
-            if seen[key] > self._pairs[key]:
-                new.append(message)
-        return new
-
-    def _keys(self, messages: list[Message]) -> set[int]:
-        """Hashes that two exports of one chat are sure to have some of in common."""
-        texts = [message.text for message in messages]
-        keys = set(map(hash, pairwise(texts))) | {hash(tuple(texts))}
-        return keys | {hash(_stamp(message)) for message in (messages[0], messages[-1])}
-
-    def _join_runs(self, first: list[Message], second: list[Message]) -> list[Message] | None:
-        """The two as one, if one holds the other or starts with the other's end."""
-        codes: dict[_Line, int] = {}
-        one, two = (
-            "".join(
-                f"{codes.setdefault((self._ids[m.speaker], m.text), len(codes)):x},"
-                for m in messages
-            )
-            for messages in (first, second)
-        )
-        timed = first[0].time is not None and second[0].time is not None
-        fewest = 4 * _FEWEST_SHARED if timed else _FEWEST_SHARED
-        if one == two and not timed:
-            return first
-        for early, late, head, tail in ((first, second, one, two), (second, first, two, one)):
-            if len(late) < fewest:
-                continue
-            if f",{tail}" in f",{head}":
-                return early
-            opening = "," + "".join(f"{code}," for code in tail.split(",", fewest)[:fewest])
-            place = -1
-            for _ in range(_MOST_TRIED):
-                if (place := f",{head}".find(opening, place + 1)) < 0:
-                    break
-                if tail.startswith(head[place:]):
-                    return early + late[head.count(",", place) :]
-        return None
+                    earlier[:] = joined
+                    later.clear()
+                    home = held
+            changed.add(home)
+        if export is not exports[-1]:
+            earlier_pairs |= pairs
+            for place in sorted(changed):
+                for key in _keys(merged[place].messages):
+                    if place not in (known := holders.get(key, ())):
+                        holders[key] = (*known[1 - _MOST_TRIED :], place)
+    return [conversation for conversation in merged if conversation.messages]
 
 
-def _stamp(message: Message) -> tuple[float | None, str]:
-    return message.time, message.text
+def _new_pairs(
+    pairs: list[Message],
+    ids: Mapping[str, str | None],
+    earlier: Counter[Hashable],
+    seen: Counter[Hashable],
+) -> list[Message]:
+    new = []
+    for pair in pairs:
+        key = (pair.query, pair.text, ids[pair.speaker], pair.split)
+        seen[key] += 1
+        if seen[key] > earlier[key]:
+            new.append(pair)
+    return new
 
 
-def _join_timed(first: list[Message], second: list[Message]) -> list[Message] | None:
+def _keys(messages: list[Message]) -> set[int]:
+    """Hashes of which two overlapping conversations are sure to share some."""
+    texts = [message.text for message in messages]
+    keys = {hash(tuple(texts)), *map(hash, zip(texts, texts[1:], texts[2:], strict=False))}
+    return keys | {hash((m.time // 60, m.text)) for m in messages if m.time is not None}
+
+
+def _join_by_time(first: list[Message], second: list[Message]) -> list[Message] | None:
     """The two as one, if they mostly agree over the time that both cover.
 
-    Names play no part, since a contact can be renamed between two exports.
+    Two exports of a chat can differ in their time zone, in the seconds and in people's names.
     """
-    times = [[m.time for m in messages if m.time is not None] for messages in (first, second)]
-    if len(times[0]) < len(first) or len(times[1]) < len(second):
+    one, two = (
+        [(int(m.time // 60), m.text) for m in messages if m.time is not None]
+        for messages in (first, second)
+    )
+    if len(one) < len(first) or len(two) < len(second):
         return None
-    start, end = max(map(min, times)), min(map(max, times))
-    covered = max(sum(start <= time <= end for time in each) for each in times)
-    if min(times[1]) < min(times[0]):
-        first, second = second, first
-    unmatched = Counter(map(_stamp, first))
-    new = []
-    for message in second:
-        unmatched[_stamp(message)] -= 1
-        if unmatched[_stamp(message)] < 0:
-            new.append(message)
-    shared = len(second) - len(new)
+    shift = _zone_shift(one, two)
+    two = [(minute + shift, text) for minute, text in two]
+    start, end = max(min(one)[0], min(two)[0]), min(max(one)[0], max(two)[0])
+    covered = max(sum(start <= minute <= end for minute, _ in stamps) for stamps in (one, two))
+    shared = (Counter(one) & Counter(two)).total()
     # One shared message can be a greeting sent to two chats at once.
     same_people = {m.speaker for m in first} == {m.speaker for m in second}
     if 2 * shared <= covered or (shared < 2 and not same_people):
         return None
-    if all((message.time or 0) >= end for message in new):
-        return first + new
-    return sorted(first + new, key=lambda message: message.time or 0)
+    for message in second:
+        message.time = (message.time or 0) + 60 * shift
+
+    # Both run in order, so a new message goes just before the next one that both hold.
+    places: dict[tuple[int, str], list[int]] = {}
+    for place in reversed(range(len(one))):
+        places.setdefault(one[place], []).append(place)
+    joined: list[Message] = []
+    waiting: list[Message] = []
+    taken = 0
+    for stamp, message in zip(two, second, strict=True):
+        if not places.get(stamp):
+            waiting.append(message)
+        elif (place := places[stamp].pop()) >= taken:
+            joined += [*_interleave(first[taken:place], waiting), first[place]]
+            taken, waiting = place + 1, []
+    return joined + _interleave(first[taken:], waiting)
+
+
+def _interleave(first: list[Message], second: list[Message]) -> list[Message]:
+    return sorted(first + second, key=lambda m: m.time or 0) if first and second else first + second
+
+
+def _zone_shift(one: list[tuple[int, str]], two: list[tuple[int, str]]) -> int:
+    """The minutes by which the second export's clock is behind the first's."""
+    if not set(one).isdisjoint(two):
+        return 0
+    minutes = {text: minute for minute, text in one}
+    shifts = Counter(minutes[text] - minute for minute, text in two if text in minutes)
+    shift, count = shifts.most_common(1)[0] if shifts else (0, 0)
+    return shift if count > 1 and shift % 15 == 0 and abs(shift) < 24 * 60 else 0
+
+
+def _join_by_text(
+    first: list[Message], second: list[Message], ids: Mapping[str, str | None]
+) -> list[Message] | None:
+    """The two as one, if one holds the other or starts with the other's end."""
+    # With each message as a number between commas, string search finds runs in linear time.
+    codes: dict[tuple[str | None, str], int] = {}
+    one, two = (
+        "," + "".join(f"{codes.setdefault((ids[m.speaker], m.text), len(codes))}," for m in each)
+        for each in (first, second)
+    )
+    timed = first[0].time is not None and second[0].time is not None
+    if one == two and not timed:
+        return first
+    fewest = _FEWEST_SHARED_AT_ANOTHER_TIME if timed else _FEWEST_SHARED
+    for early, late, head, tail in ((first, second, one, two), (second, first, two, one)):
+        if len(late) < fewest:
+            continue
+        if tail in head:
+            return early
+        opening = ",".join(tail.split(",", fewest + 1)[: fewest + 1]) + ","
+        place = -1
+        for _ in range(_MOST_TRIED):
+            if (place := head.find(opening, place + 1)) < 0:
+                break
+            if tail.startswith(head[place:]):
+                return early + late[head.count(",", place + 1) :]
+    return None

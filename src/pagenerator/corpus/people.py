@@ -130,7 +130,7 @@ class Cast:
             except InputError as error:
                 raise InputError(f"{option}: {error}") from None
             matches = {name}
-        if name in matches and typed:
+        if name in matches:
             matches = {name}
         if _is_private(name) and len(matches) == 1:
             name = next(iter(matches))

@@ -51,8 +51,10 @@ def _read(source: str | Path, reading: Reading) -> list[Part]:
     if Path(source).is_dir():
         return _read_all(str(source), folder_files(Path(source), reading.encoding), reading, False)
     file = File.at(source, reading.encoding)
-    if not file.start.strip():
+    if not file.head.strip():
         raise InputError(f"{file.label} is empty. Export the chat again.")
+    if file.start[257:263] in (b"ustar\0", b"ustar "):
+        raise InputError(f"{file.label} is a tar archive. Unpack it, or make it a zip file.")
     if _is_archive(file):
         with archive_files(file) as files:
             return _read_all(file.label, files, reading, True)

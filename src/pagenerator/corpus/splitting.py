@@ -6,13 +6,12 @@ longest line. Any one of them recognises it after it has grown, lost its start o
 """
 
 import base64
+import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from zlib import crc32
-
-import numpy as np
 
 from pagenerator.corpus.messages import Split
 from pagenerator.corpus.turns import DISTINCTIVE_BYTES, Turn
@@ -41,6 +40,7 @@ class Block:
     Attributes:
         replies: The turns that answer a query, with `marks` beside them.
         before: The block that holds the first reply's query, where a conversation was cut.
+        onward: The marks of the pairs that lead from this block into later ones.
         label: The split that the source asks for.
     """
 
@@ -49,6 +49,7 @@ class Block:
     before: "Block | None" = None
     replies: list[Turn] = field(default_factory=list)
     marks: list[int] = field(default_factory=list)
+    onward: tuple[int, ...] = ()
 
     @property
     def own_marks(self) -> list[int]:
@@ -125,9 +126,7 @@ class Splitter:
         """The marks in each split, packed as text."""
         marks: dict[Split, list[int]] = {split: [] for split in SPLITS}
         for block, split in splits.items():
-            marks[split] += block.marks
-            if block.before:
-                marks[splits[block.before]].append(block.marks[0])
+            marks[split] += [*block.marks, *block.onward]
             longest = max(self._lines(block), key=len, default=b"")
             if len(longest) >= DISTINCTIVE_BYTES:
                 marks[split].append(crc32(longest))
@@ -147,17 +146,15 @@ class Splitter:
     def _past_split(self, block: Block, known: Mapping[Split, set[int]]) -> Split | None:
         """The split that a block had for one model, or "train" if any part of it was used."""
         train, valid, test = (known[split] for split in SPLITS)
-        own = block.own_marks
+        marks = [*block.marks, *block.onward]
         # A held-out conversation can share a stock exchange with the training data.
-        if not train.issuperset(own):
-            if valid.issuperset(own):
+        if not train.issuperset(block.own_marks):
+            if valid.issuperset(marks):
                 return "valid"
-            if test.issuperset(own):
+            if test.issuperset(marks):
                 return "test"
-        if not (train.isdisjoint(block.marks) and valid.isdisjoint(block.marks)):
-            return "train"
-        lines = list(map(crc32, self._lines(block)))
-        return None if train.isdisjoint(lines) and valid.isdisjoint(lines) else "train"
+        marks += map(crc32, self._lines(block))
+        return None if train.isdisjoint(marks) and valid.isdisjoint(marks) else "train"
 
 
 def _cuts(marks: list[int], spacing: int) -> set[int]:
@@ -180,6 +177,8 @@ def _blocks(name: str, replies: list[Turn], marks: list[int], cuts: set[int]) ->
         block = before or blocks[-1]
         if place in cuts or reply.split != block.label:
             before = before if reply.split == block.label else None
+            if before:
+                before.onward += (mark,)
             blocks.append(block := Block(f"{name}/{len(blocks) + 1}", reply.split, before))
         block.replies.append(reply)
         block.marks.append(mark)
@@ -201,7 +200,8 @@ def _hold_out(
     def size(rank: int) -> int:
         return sum(len(block.own_marks) for block in free[rank])
 
-    chosen, room = [], wanted
+    chosen: list[int] = []
+    room = wanted
     for rank in sorted(free, reverse=split == "valid"):
         if room <= 0 or len(free) - len(chosen) <= keep_one + (split == "test"):
             break
@@ -214,9 +214,11 @@ def _hold_out(
 
 
 def _pack(marks: Iterable[int]) -> str:
-    return base64.b64encode(np.array(sorted(set(marks)), dtype="<u4").tobytes()).decode()
+    distinct = sorted(set(marks))
+    return base64.b64encode(struct.pack(f"<{len(distinct)}I", *distinct)).decode()
 
 
 def unpack(packed: str) -> set[int]:
     """The marks that `Splitter.marks` packed."""
-    return set(np.frombuffer(base64.b64decode(packed), dtype="<u4").tolist())
+    data = base64.b64decode(packed, validate=True)
+    return set(struct.unpack_from(f"<{len(data) // 4}I", data))

@@ -57,13 +57,13 @@ _AFTER_NOON = {
     "mittags",
 }
 _NIGHT = {"晚上", "午夜", "atnight", "midnight", "nachts", "danoite", "delanoche", "रात"}
-_KNOWN = _BEFORE_NOON | _AFTER_NOON | _NIGHT | {"", "klo", "kl", "h", "ч", "น", "uhr", "às"}
 
 _EPOCH = datetime(1970, 1, 1)
 _LATEST = (datetime(9999, 1, 1) - _EPOCH).total_seconds()
 _STAMP = re.compile(rf"({DATE})(?:{BETWEEN}({TIME}))?")
 _MONTH_NAME = re.compile(
-    rf"(?:(\d\d?)\w{{0,2}}[ -])?({'|'.join(_MONTHS)})[a-z]*\.?(?: (\d\d?)[a-z]{{0,2}})?,?[ -](\d{{2,4}})",
+    rf"(?:(\d\d?)\w{{0,2}}[ -])?({'|'.join(_MONTHS)})[a-z]*\.?"
+    r"(?: (\d\d?)[a-z]{0,2})?,?[ -](\d{2,4})",
     re.IGNORECASE | re.ASCII,
 )
 
@@ -89,17 +89,23 @@ def days(dates: Sequence[str]) -> dict[str, float | None]:
 
 
 @lru_cache(maxsize=2**17)
-def clock(written: str) -> tuple[int, bool]:
-    """The seconds since midnight of a `TIME`, and whether the words around it are known."""
+def time_words(written: str) -> str:
+    """The words around the figures of a `TIME`, such as "pm"."""
+    return re.sub(r"[\d\s.:\u200e\u200f\u061c]", "", written).casefold()
+
+
+@lru_cache(maxsize=2**17)
+def clock(written: str) -> int:
+    """The seconds since midnight of a `TIME`."""
     hours, minutes, *seconds = map(int, re.findall(r"\d+", written))
-    marker = re.sub(r"[\d\s.:\u200e\u200f\u061c]", "", written).casefold()
+    marker = time_words(written)
     if marker in _BEFORE_NOON:
         hours %= 12
     elif marker in _AFTER_NOON or (marker in _NIGHT and hours % 12 >= 6):
         hours = hours % 12 + 12
     elif marker in _NIGHT:
         hours %= 12
-    return hours * 3600 + minutes * 60 + sum(seconds), marker in _KNOWN
+    return hours * 3600 + minutes * 60 + sum(seconds)
 
 
 def instant(written: object) -> float | None:
@@ -131,7 +137,7 @@ def instants(column: Iterable[str]) -> list[float | None]:
     midnights = days([stamp[1] for stamp in stamps.values()])
     for place, stamp in stamps.items():
         if (midnight := midnights[stamp[1]]) is not None:
-            times[place] = midnight + (clock(stamp[2])[0] if stamp[2] else 0)
+            times[place] = midnight + (clock(stamp[2]) if stamp[2] else 0)
     return times
 
 

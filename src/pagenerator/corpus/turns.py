@@ -86,14 +86,14 @@ def chain_pairs(pairs: list[Message]) -> Iterator[list[Turn]]:
     is distinctive. Copies of a pair, and the replies to one distinctive query, share a parent.
     """
     turns = [Turn(pair.speaker, pair.text, pair.query, None, pair.split) for pair in pairs]
-    asked = Counter(turn.query for turn in turns)
     said: dict[str | None, Turn] = {turn.text: turn for turn in reversed(turns)}
-    copies: dict[tuple[str | None, str], Turn] = {}
+    copies = {(turn.query, turn.text): turn for turn in reversed(turns)}
+    asked = Counter(query for query, _ in copies)
     children: dict[Turn | None, list[Turn]] = {}
     above = None
     for turn in turns:
         query = turn.query or ""
-        first = copies.setdefault((query, turn.text), turn)
+        first = copies[query, turn.text]
         if first is not turn:
             turn.parent = first.parent
         elif above and above.text == query:

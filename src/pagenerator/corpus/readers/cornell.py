@@ -23,7 +23,9 @@ def read(files: list[File]) -> Transcript:
     named = {file.path.name: file for file in files}
     for needed in ("movie_lines.txt", "movie_conversations.txt"):
         if needed not in named:
-            raise InputError(f"{needed} is missing. Give the Cornell corpus's whole folder or zip.")
+            raise InputError(
+                f"{files[0].label}: {needed} is missing. Give the corpus's whole folder or zip."
+            )
     transcript = Transcript()
     films = {}
     if titles := named.get("movie_titles_metadata.txt"):

@@ -13,7 +13,8 @@ _CHINESE = re.compile("[\u3400-\u9fff]")
 _BRACKET = re.compile(r"([(\[（【〔])|[)\]）】〕]")
 # Not a time's colon, nor a link's.
 _LABEL = re.compile(
-    r"\**([^\W\d_][^:：∶!?！？。;；\t\"“”]{0,39}?)\**\s*(?:[：∶]|:(?!//|(?<=\d:)\d\d))\**"
+    r"\*{0,2}(?=[^:：∶]{0,39}[^\W\d_])([\w@][^:：∶!?！？。;；\t\"“”]{0,39}?)\*{0,2}\s{0,20}"
+    r"(?:[：∶]|:(?!//|(?<=\d:)\d\d))(?:\*\*(?=\s))?"
 )
 _TOGETHER = re.compile(r"[,，、&＆/]|\s(?:and|AND)\s|(?<=\w\w)和(?=\w\w)")
 _SCENE = re.compile(
@@ -39,7 +40,7 @@ class _Line(NamedTuple):
 def recognise(file: File, reading: Reading) -> bool:
     lines = [line for line in _parse(file.head.split("\n")) if line.kind == "words"]
     names = Counter(line.name for line in lines if line.name and "," not in line.name)
-    if not names or "\0" in file.head:
+    if names.total() < 2 or "\0" in file.head:
         return False
     share = names.total() / len(lines)
     return share > 0.6 or (share > 0.15 and len(names) > 1 and max(names.values()) > 1)
@@ -138,7 +139,8 @@ def _speakers(labels: Counter[str]) -> dict[str, str]:
             ends = words[:1] + words[-1:]
             named = len(words) <= 5 and not any(word[0].islower() for word in ends)
         if named or label.casefold() in spellings or (count >= _REGULAR and not chinese):
-            together = _TOGETHER.search(label) and label.count(" ") + chinese
+            parts = [part.strip() for part in _TOGETHER.split(label)]
+            together = len(parts) > 1 and any(part in labels for part in parts)
             speaker = spellings.setdefault(label.casefold(), label)
             speakers[label] = ("众人" if chinese else "ALL") if together else speaker
     return speakers

@@ -8,7 +8,7 @@ from itertools import islice
 from pagenerator.corpus.files import MEDIA, File
 from pagenerator.corpus.messages import DIRECTION_MARKS, Message, Transcript, tidy
 from pagenerator.corpus.reading import Reading
-from pagenerator.corpus.times import BETWEEN, DATE, TIME, clock, days
+from pagenerator.corpus.times import BETWEEN, DATE, TIME, clock, days, time_words
 
 _LEFT_TO_RIGHT, _RIGHT_TO_LEFT = "\u200e", "\u200f"
 _LEAD = f"[{DIRECTION_MARKS}\ufeff]{{0,3}}"
@@ -22,17 +22,18 @@ _HEADERS = [
     for frame in (r"\[STAMP\]\s?", r"STAMP\s[-–]\s", r"STAMP:\s")  # iOS, Android, old iOS
 ]
 _ANDROID = _HEADERS[1::3]
+_PLAIN_CLOCK = ("", "am", "pm")
+_OPEN_QUOTE = re.compile(r"""(?:\s["”‘]|[„«「]|^[^„]*“)[^"“”»」’]+$""")
 
 _FILE_NAME = rf".{{1,255}}\.(?i:{'|'.join(MEDIA)}|txt|csv|json|zip|rar|epub|docx?|xlsx?|pptx?)"
 _ATTACHED = re.compile(rf"({_FILE_NAME}) ?[(（][^()（）\d]{{2,40}}[)）]")
 _DOCUMENT = re.compile(rf"{_FILE_NAME}(?: •.*)?|.* •")
-_PLACEHOLDER = re.compile(r"<([^\W\d][^<>\n]{2,60})>")
+_PLACEHOLDER = re.compile(rf"<{_LEAD}[^\W\d][^<>\n]{{2,60}}>")
 _LOCATION = re.compile(
-    r"(?:.{1,200}\n){0,2}.{1,200}: ?https?://(?:maps\.google\.com/\?q=|foursquare\.com/v/)\S+"
+    r"(?:.{1,200}\n){0,2}.{1,200}: ?https?://(?:maps\.google\.com/\?q=[-\d]|foursquare\.com/v/)\S+"
 )
-_POLL = re.compile(
-    r"(?:POLL|[^\Wa-z]{2,20}) ?[:：]\n(?s:.*)\n[^\Wa-z]{2,20} ?[:：].*\d.*[)）]|POLL:\n"
-)
+_POLL = re.compile(r"[^\Wa-z]{2,20} ?[:：]\n")
+_OPTION = re.compile(r"[^\Wa-z]{2,20} ?[:：].{0,200}[(（]\D{0,20}\d+\D{0,20}[)）]")
 _NOT_SPEECH = {
     **dict.fromkeys(
         (
@@ -127,17 +128,20 @@ def _entries(file: File, first: re.Match[str]) -> Iterator[tuple[str, str, int, 
     Only a header written as the file's first one starts an entry. Anything else was typed.
     """
     header, style = first.re.match, _style(first["date"])
-    odd_words = not clock(first["time"])[1]
-    entry, lines = None, []
+    plain_clock = time_words(first["time"]) in _PLAIN_CLOCK
+    entry: tuple[str, str, int] | None = None
+    lines: list[str] = []
     for _, line in file.lines():
-        if (found := header(line)) and _style(date := found["date"]) == style:
-            seconds, known_words = clock(found["time"])
-            if known_words or odd_words:
-                if entry:
-                    yield *entry, "\n".join(lines)
-                entry, lines = (line[0], date, seconds), [line[found.end() :]]
-                continue
-        lines.append(line)
+        if (
+            (found := header(line))
+            and _style(found["date"]) == style
+            and (not plain_clock or time_words(found["time"]) in _PLAIN_CLOCK)
+        ):
+            if entry:
+                yield *entry, "\n".join(lines)
+            entry, lines = (line[0], found["date"], clock(found["time"])), [line[found.end() :]]
+        else:
+            lines.append(line)
     if entry:
         yield *entry, "\n".join(lines)
 
@@ -150,8 +154,7 @@ def _style(date: str) -> str:
 @lru_cache(maxsize=2**14)
 def _speaker(written: str) -> str:
     """The name before a colon; nothing if the colon stands in a notice's quoted group title."""
-    quotes = len(re.findall('["“”„«»「」]', written))
-    if "\n" in written or quotes % 2 or re.search(r" [‘'][^’']*$", written):
+    if "\n" in written or _OPEN_QUOTE.search(written):
         return ""
     name = tidy(re.sub(f"[{DIRECTION_MARKS}]", "", written))
     return tidy(name.removeprefix("~")).replace("\u00a0", " ") or name
@@ -159,32 +162,24 @@ def _speaker(written: str) -> str:
 
 def _android_text(body: str) -> tuple[str, str]:
     """A message's own words, or the reason why it has none."""
-    text = tidy(body)
+    whole = text = tidy(body)
+    start = text.rfind("<") if text.endswith(">") else 0
+    if start > 0 and not text[start - 1].isalnum() and _is_placeholder(text[start:]):
+        # <This message was edited> starts as a sentence does; a typed <aside> seldom does.
+        text = text if text[start + 1].islower() else tidy(text[:start])
     line, _, caption = text.partition("\n")
     line = tidy(line) if caption else line
-    if line[-1:] in ")）" and (attached := _ATTACHED.fullmatch(line)):
-        text = "" if tidy(caption) in attached[1] else caption
-    elif line[-1:] == ">" and _is_placeholder(line, words=2):
-        text = caption
-    elif text[-1:] != ">":
-        return text, ""
-    start = text.rfind("<")
-    if start > 0 and not text[start - 1].isalnum() and _is_placeholder(text[start:], words=3):
-        text = text[:start]  # <This message was edited>
-    return tidy(text), "" if tidy(text) else "media"
+    if line.endswith((")", "）")) and (attached := _ATTACHED.fullmatch(line)):
+        is_title = tidy(caption) in (attached[1], attached[1].rpartition(".")[0])
+        text = "" if is_title else tidy(caption)
+    elif line.endswith(">") and _is_placeholder(line):
+        text = tidy(caption)
+    return text, "media" if whole and not text else ""
 
 
-def _is_placeholder(text: str, words: int) -> bool:
-    """Whether `text` is one of the app's <Phrases>, which start as sentences do."""
-    if not (found := _PLACEHOLDER.fullmatch(text)):
-        return False
-    phrase = found[1]
-    caseless = phrase.upper() == phrase.lower()
-    return (
-        caseless
-        or phrase.endswith(" omitted")
-        or (phrase[0].isupper() and len(phrase.split()) >= words)
-    )
+def _is_placeholder(text: str) -> bool:
+    """Whether `text` is one of the app's phrases in angle brackets."""
+    return bool(_PLACEHOLDER.fullmatch(text)) and (" " in text or not text.isascii())
 
 
 def _ios_text(body: str, lead: str, mark: re.Pattern[str]) -> tuple[str, str]:
@@ -209,4 +204,5 @@ def _why_not_speech(text: str) -> str:
         return reason
     if "://" in text and _LOCATION.fullmatch(text):
         return "location"
-    return "poll" if "\n" in text and len(text) < 5000 and _POLL.match(text) else ""
+    is_poll = "\n" in text and _POLL.match(text) and _OPTION.fullmatch(text.rpartition("\n")[2])
+    return "poll" if is_poll or text.startswith("POLL:\n") else ""

@@ -1,0 +1,90 @@
+import phonenumbers
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from phonenumbers import PhoneNumberFormat, PhoneNumberType
+
+from pagenerator.corpus.masking import mask
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("write to ana.b+x@mail.example.co.uk.", "write to <email>."),
+        ("邮箱是ana@example.com谢谢", "邮箱是<email>谢谢"),
+        ("(see https://example.org/a?b=1), ok", "(see <link>), ok"),
+        ("ftp://ana:secret@example.org/x or ana@example.org", "<link> or <email>"),
+        ("WWW.Example.xy/a!", "<link>!"),
+        ("example.com, youtu.be/abc or t.me/+x", "<link>, <link> or <link>"),
+        ("去example.cn看看", "去<link>看看"),
+        ("on 192.168.0.1:8080/admin", "on <link>"),
+        ("call +1 (202) 555-0100 at 9:30", "call <phone> at 9:30"),
+        ("555-0100 9:30", "<phone> 9:30"),
+        ("(07700 900123)", "(<phone>)"),
+        ("06.39.98.12.34", "<phone>"),
+        ("030/23125-123", "<phone>"),
+        ("电话13800138000吧", "电话<phone>吧"),
+        ("１３８００１３８０００", "<phone>"),
+        ("٠٧٧٠٠٩٠٠١٢٣", "<phone>"),
+        ("@447700900123 hi", "@<number> hi"),
+        ("card 4111 1111 1111 1111", "card <number>"),
+        ("code 493817", "code <number>"),
+        ("on 12/03/2024 07700 900123", "on 12/03/2024 <phone>"),
+    ],
+)
+def test_private_details_are_masked(text, masked):
+    assert mask(text) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("12/03/2024", "2024-03-12 10:30:00", "28.05.23 19.00", "12.03.2024 - 15.03.2024"),
+        *(
+            "1.2.2024",
+            "12 03 2024",
+            "10:30-11:45",
+            "10.30 - 11.45",
+            "0900-1700",
+            "2024-03-12T10:30",
+        ),
+        *("1999-2004", "in 2019 2020 2021", "2023/24", "March 12 2024", "1939–1945"),
+        *(
+            "$1,299,000.50",
+            "1.250.000",
+            "€ 1 234 567",
+            "249999 €",
+            "1299.99",
+            "1 500 000",
+            "250000",
+        ),
+        *("1000-2000", "3.14159265", "1 2 3 4 5 6 7", "10 20 30 40", "version 1.2.3", "room 101"),
+        *("ok.so what", "Mr.Smith", "e.g. this", "wait...come back", "notes.txt", "@ana hi", "<3"),
+    ],
+)
+def test_dates_times_prices_and_years_stay(text):
+    assert mask(text) == text
+
+
+@pytest.mark.parametrize(
+    "style", [PhoneNumberFormat.E164, PhoneNumberFormat.INTERNATIONAL, PhoneNumberFormat.NATIONAL]
+)
+@pytest.mark.parametrize("kind", [PhoneNumberType.MOBILE, PhoneNumberType.FIXED_LINE])
+def test_every_countrys_example_number_is_masked(style, kind):
+    examples = (
+        phonenumbers.example_number_for_type(region, kind)
+        for region in sorted(phonenumbers.SUPPORTED_REGIONS)
+    )
+    written = [phonenumbers.format_number(number, style) for number in examples if number]
+    long_enough = [number for number in written if sum(map(str.isdigit, number)) >= 7]
+    masked = ("call <phone>!", "call <number>!")
+    assert len(long_enough) > 200
+    assert [number for number in long_enough if mask(f"call {number}!") not in masked] == []
+
+
+PIECES = [*"0123456789 .-/:,+()@$a", "555", "2024", ".com", "www.", "http://", "ana", "\n"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
+def test_masking_twice_changes_nothing(text):
+    assert mask(mask(text)) == mask(text)
