@@ -1,4 +1,4 @@
-"""The fastest way to multiply by fixed weights, on the hardware at hand."""
+"""The fastest way to multiply matrices on the hardware at hand."""
 
 import platform
 
@@ -12,6 +12,15 @@ _ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_6
 
 def _suits_onednn(weight: Tensor) -> bool:
     return _ONEDNN and weight.is_cpu and weight.dtype == torch.float32 and weight.numel() > 0
+
+
+def in_whole_blocks(rows: Tensor) -> Tensor:
+    """(rows, width) with rows of zeros added up to a multiple of 128.
+
+    oneDNN compiles, and keeps, a kernel for each new shape. Without this, nearly every training
+    step would bring several.
+    """
+    return functional.pad(rows, (0, 0, 0, -len(rows) % 128))
 
 
 class FrozenLinear:

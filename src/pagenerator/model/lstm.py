@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pagenerator.model.backbone import Backbone, Decoder, Encoded, table
-from pagenerator.model.kernels import FrozenLinear
+from pagenerator.model.kernels import FrozenLinear, in_whole_blocks
 from pagenerator.model.noise import NO_DROPOUT, Dropout
 from pagenerator.model.sequences import Padded
 from pagenerator.model.settings import Settings
@@ -86,10 +86,13 @@ class LstmBackbone(Backbone):
         inputs = torch.cat([words, condition.to(words).expand(time, -1, -1)], dim=-1)
         initial = self.bridge(queries.summary).to(words)[None]
         states, _ = self.decoder(inputs, (initial, torch.zeros_like(initial)))
-        context = attend(states.transpose(0, 1), *self._attended(queries))
+        attended = self._attended(queries)
+        with torch.autocast(states.device.type, enabled=False):  # too small to gain from bf16
+            context = attend(states.transpose(0, 1).float(), *attended).to(states)
         outputs = dropout("outputs", torch.cat([states, context.transpose(0, 1)], dim=-1))
         rows, steps = replies.places
-        return self.combine(outputs.flatten(0, 1).index_select(0, steps * batch + rows)).tanh()
+        unpadded = outputs.flatten(0, 1).index_select(0, steps * batch + rows)
+        return self.combine(in_whole_blocks(unpadded))[: len(rows)].tanh()
 
     def start(self, queries: Encoded, condition: Tensor) -> Decoder:
         state = self.bridge(queries.summary)[:, None].expand(-1, condition.shape[1], -1)
@@ -106,8 +109,8 @@ class LstmBackbone(Backbone):
 
     def _attended(self, queries: Encoded) -> tuple[Tensor, Tensor, Tensor]:
         """The arguments of `attend` that are constant over a reply."""
-        penalty = queries.mask[:, None].to(queries.memory).log()
-        return self.key(queries.memory).mT, queries.memory, penalty
+        penalty = queries.mask[:, None].float().log()
+        return self.key(queries.memory).float().mT, queries.memory.float(), penalty
 
     @cached_property
     def _step_layers(self) -> _StepLayers:

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pagenerator.model.kernels import in_whole_blocks
+
 _CHUNK = 2**25  # logits held at once
 
 
@@ -57,6 +59,8 @@ class OutputLayer(NamedTuple):
             weight = self.weight(sample.tokens)
             bias = self.bias.index_select(0, sample.tokens) + sample.log_weights
             targets = torch.searchsorted(sample.tokens, targets)
+        if rows is None:
+            features = in_whole_blocks(features)
         return _SoftmaxLoss.apply(features, weight.to(features), bias, targets, rows)
 
 
@@ -79,21 +83,22 @@ class _SoftmaxLoss(torch.autograd.Function):
         wanted = ctx.needs_input_grad[0]
         counts = None if rows is None else rows.bincount(minlength=len(features))
         if rows is None:
-            rows = torch.arange(len(features), device=features.device)
-        chunks = -(-len(features) * len(weight) // _CHUNK)
-        size = -(-len(features) // chunks)
+            rows = torch.arange(len(targets), device=features.device)
+        size = max(1, _CHUNK // len(weight) // 128) * 128
         loss = torch.zeros((), device=features.device)
         feature_gradients, weight_gradient, bias_gradient = [], None, torch.zeros_like(bias)
         for start in range(0, len(features), size):
             chunk = features[start : start + size]
-            inside = (rows >= start) & (rows < start + size) if chunks > 1 else slice(None)
+            inside = (rows >= start) & (rows < start + size)
             places = rows[inside] - start, targets[inside]
             buffer = functional.linear(chunk, weight, bias.to(chunk))
             torch.softmax(buffer, -1, out=buffer)
             loss -= buffer[places].float().clamp_(min=1e-37).log_().sum()
             if not wanted:
                 continue
-            if counts is not None:
+            if counts is None:
+                buffer[len(places[0]) :] = 0
+            else:
                 buffer *= counts[start : start + size, None].to(buffer)
             buffer.index_put_(places, buffer.new_tensor(-1.0), accumulate=True)
             feature_gradients.append(buffer @ weight)

@@ -26,6 +26,7 @@ from pagenerator.training.team import Team
 logger = logging.getLogger(__name__)
 
 _STEPS_BEFORE_ESTIMATE = 30
+_STEPS_BETWEEN_RELEASES = 100
 
 
 class Progress(NamedTuple):
@@ -78,12 +79,14 @@ class Trainer:
         """
         state, schedule = self.state, self._schedule
         first_step, started = state.step, time.perf_counter() - state.seconds
-        with deferred_interrupts() as interrupted, reused_memory():
+        with deferred_interrupts() as interrupted, reused_memory() as release_memory:
             while not schedule.is_over(state):
                 self._step()
                 # All processes go by the leader's clock, and stop if any of them is told to.
                 seconds = (time.perf_counter() - started) * self._team.leads
                 state.seconds, stopping = self._team.total(seconds, interrupted.is_set())
+                if state.step % _STEPS_BETWEEN_RELEASES == 0:
+                    release_memory()
                 progress = self._progress()
                 if state.step - first_step == _STEPS_BEFORE_ESTIMATE and progress.share < 0.5:
                     logger.info("About %s to go.", _duration(progress.seconds_left))

@@ -4,7 +4,7 @@ import ctypes
 import platform
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
@@ -32,20 +32,20 @@ def deferred_interrupts() -> Iterator[threading.Event]:
 
 
 @contextmanager
-def reused_memory() -> Iterator[None]:
-    """Have glibc keep freed memory.
+def reused_memory() -> Iterator[Callable[[], object]]:
+    """Have glibc keep freed memory until the function that this yields is called.
 
     By default it hands each large tensor back to the kernel, which then zeroes the same pages
-    again at every step.
+    again at every step. If it never did, the heap's holes would add up over a long run.
     """
     if platform.libc_ver()[0] != "glibc":
-        yield
+        yield lambda: None
         return
     libc = ctypes.CDLL(None)
     libc.mallopt(_M_MMAP_MAX, 0)
     libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
     try:
-        yield
+        yield lambda: libc.malloc_trim(0)
     finally:
         libc.mallopt(_M_MMAP_MAX, 65_536)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**26)  # as far as glibc raises it by itself
