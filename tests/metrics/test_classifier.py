@@ -38,6 +38,13 @@ def test_against_dense_naive_bayes(rows, reply):
     assert scores - scores[0] == pytest.approx(np.subtract(expected, expected[0]), abs=1e-9)
 
 
+def test_many_speakers_in_any_order():
+    speakers = np.random.default_rng(0).permutation(1200)
+    classifier = SpeakerClassifier([f"I am w{s}" for s in speakers], speakers)
+    lineups = np.stack([speakers, np.roll(speakers, 1)], axis=1)
+    assert credit(classifier.scores([f"w{s}" for s in speakers], lineups))[:, 0].min() == 1
+
+
 def test_replies_without_evidence_are_a_tie():
     classifier = SpeakerClassifier(["yes sir", "no sir"], [0, 1])
     scores = classifier.scores(["Yes!", "no no", "sir", "", "unseen"], np.array([[0, 1]] * 5))

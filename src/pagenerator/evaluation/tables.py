@@ -201,17 +201,19 @@ def _notes(report: "Report", metrics: list[str]) -> list[str]:
             notes.setdefault(f"control is {metric.control}", []).append(metric.label)
     for name in metrics:
         if score := _first(report, name):
-            note = f"{score.examples:,} examples"
+            note = _counted(score.examples, "example")
             if score.examples_left_out or score.speakers_left_out:
-                note += (
-                    f"; left out {score.examples_left_out:,} examples"
-                    f" and {score.speakers_left_out:,} speakers"
-                )
+                note += f"; left out {_counted(score.examples_left_out, 'example')}"
+                note += f" and {_counted(score.speakers_left_out, 'speaker')}"
             notes.setdefault(note, []).append(METRICS[name].label)
     return [
         f"{', '.join(labels)}: {note}." if len(labels) < len(metrics) else f"{note.capitalize()}."
         for note, labels in notes.items()
     ]
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _markdown(text: str) -> str:

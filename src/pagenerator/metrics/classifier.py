@@ -15,6 +15,8 @@ Features = Callable[[str], Words]
 DISCOUNT = 0.5
 PRIOR_STRENGTH = 0.3
 
+_SPEAKERS_AT_ONCE = 500  # Bounds the memory that counting takes.
+
 
 def character_ngrams(chunk: str) -> list[str]:
     """The runs of one to four characters in a stretch between spaces, with its letter case."""
@@ -27,7 +29,7 @@ class SpeakerClassifier:
 
     A feature counts once in a reply, so repeating a catchword gains nothing. A speaker's
     log-probabilities are the shared ones, which cancel, plus a constant, plus a term that is zero
-    for features that they never used. Only that term is stored, so the model stays sparse.
+    for features that they never used. So only counts above zero are stored.
     """
 
     def __init__(
@@ -39,36 +41,41 @@ class SpeakerClassifier:
         """
         self._features = features
         self._vocabulary = Vocabulary()
+        chunks, spellings = self._parts(replies, self._vocabulary.learn)
         authors = _matrix(Encoded(np.asarray(speakers), np.ones(len(replies), np.int64))).T.tocsr()
-        counts = (authors @ self._presence(replies, self._vocabulary.learn)).astype(np.float64)
+        blocks = []
+        for first in range(0, authors.shape[0], _SPEAKERS_AT_ONCE):
+            block = authors[first : first + _SPEAKERS_AT_ONCE]
+            blocks.append(block[:, block.indices] @ (chunks[block.indices] @ spellings))
+        counts = sparse.vstack(blocks, format="csr")
+        del blocks
         counts.sort_indices()
         totals, types = counts.sum(axis=1), np.diff(counts.indptr)
         shared = counts.sum(axis=0) / max(totals.sum(), 1)
         spare = PRIOR_STRENGTH * max(totals.mean(), 1) + DISCOUNT * types
         self._constants = np.log(spare / (spare + totals - DISCOUNT * types))
-        counts.data = np.log1p(
-            (counts.data - DISCOUNT) / (np.repeat(spare, types) * shared[counts.indices])
-        )
-        self._weights = counts
+        self._counts, self._spare, self._shared = counts, spare, shared
 
     def scores(self, replies: Sequence[str], candidates: Integers) -> Floats:
         """The log-odds of each reply's (replies, k) candidate speakers, up to a constant a row."""
-        present = self._presence(replies, self._vocabulary.encode)
-        present.resize(len(replies), self._weights.shape[1])
+        chunks, spellings = self._parts(replies, self._vocabulary.encode)
+        present = chunks @ spellings
         reply, feature = present.nonzero()
         scores = present.sum(axis=1)[:, None] * self._constants[candidates]
-        if len(reply):
-            for column, speakers in enumerate(candidates.T):
-                weights = self._weights[speakers[reply], feature]
-                scores[:, column] += np.bincount(reply, weights, len(replies))
+        for column, speakers in enumerate(candidates.T if len(reply) else ()):
+            own = np.maximum(self._counts[speakers[reply], feature] - DISCOUNT, 0)
+            gain = np.log1p(own / (self._spare[speakers[reply]] * self._shared[feature]))
+            scores[:, column] += np.bincount(reply, gain, len(replies))
         return scores
 
-    def _presence(self, texts: Sequence[str], encode: Callable[..., Encoded]) -> sparse.csr_array:
-        """(texts, known features): whether each is there."""
+    def _parts(
+        self, texts: Sequence[str], encode: Callable[..., Encoded]
+    ) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """Which chunks each text has, and which known features each chunk has, as booleans."""
         chunks = Vocabulary()
         chunked = _matrix(chunks.learn(map(str.split, texts)))
         spelled = _matrix(encode(map(self._features, ["", *chunks])))
-        return (chunked.astype(bool) @ spelled.astype(bool))[:, 1:]
+        return chunked.astype(bool), spelled.astype(bool)[:, 1:]
 
 
 def credit(scores: Floats) -> Floats:
@@ -78,6 +85,7 @@ def credit(scores: Floats) -> Floats:
 
 
 def _matrix(rows: Encoded) -> sparse.csr_array:
-    starts = np.concatenate([[0], rows.lengths.cumsum()])
+    starts = np.concatenate([[0], rows.lengths.cumsum()]).astype(np.int32)
     shape = len(rows.lengths), rows.ids.max(initial=0) + 1
-    return sparse.csr_array((np.ones(len(rows.ids), np.int32), rows.ids, starts), shape=shape)
+    ones = np.ones(len(rows.ids), np.int32)
+    return sparse.csr_array((ones, rows.ids.astype(np.int32), starts), shape=shape)
