@@ -18,8 +18,9 @@ _EMAIL = re.compile(
 _ENDINGS = (
     "com|org|net|edu|gov|mil|info|biz|io|co|app|dev|xyz|ai|tv|fm|gg|ly|gl|cc|eu|uk|de|fr|nl|ru|cn"
     "|jp|kr|br|ca|au|nz|ch|pl|cz|dk|fi|gr|hu|pt|ro|tr|ua|mx|ar|cl|za|ng|ke|pk|ir|vn|ph|sg|hk|tw|рф"
+    "|shop|store|site|online|tech|blog"
 )
-_REST = r"[^\s<>\"\u3000-\u303f\uff00-\uffef]*"
+_REST = r"[^\s<>\"\u3000-\u9fff\uff00-\uffef]*"
 _HOST = rf"(?<![{_WORD}-])(?:[{_WORD}-]{{1,63}}\.){{1,8}}"
 _LINK = re.compile(
     rf"(?:[A-Za-z]{{2,12}}://|(?<![{_WORD}])(?i:www)\.(?=[{_WORD}])){_REST}"
@@ -36,10 +37,10 @@ _DAY, _YEAR = r"(?:[0-2]?\d|3[01])", r"(?:19|20)\d\d"
 _CLOCK = r"(?:[01]?\d|2[0-4])[.:][0-5]\d"
 _HARMLESS = "|".join(
     [
-        rf"{_DAY}(?P<a>[./-]){_DAY}(?P=a)(?:{_YEAR}|\d\d)(?: {_CLOCK})?",
+        rf"{_DAY}(?P<a>[./-]){_DAY}(?P=a)(?:{_YEAR}|\d\d(?!(?P=a)\d))(?: {_CLOCK})?",
         rf"{_YEAR}(?P<b>[./-]){_DAY}(?P=b){_DAY}(?: {_CLOCK})?",
         r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?",
-        rf"{_CLOCK} ?[{_DASH}] ?{_CLOCK}",
+        rf"{_CLOCK}(?:[ {_DASH}]{{1,3}}{_CLOCK}){{1,8}}",
         r"\d{1,3}(?:,\d{2,3}){0,4},\d{3}(?:\.\d\d?)?",
     ]
 )
@@ -48,9 +49,9 @@ _NUMBER = re.compile(
     rf"|(?P<digits>[(（]?(?:[+＋] ?\(?)?\d+(?:[{_GAP}]{{1,3}}\d+(?!\d|:\d\d)){{0,24}}))"
 )
 _MAYBE_NUMBER = re.compile(rf"\d(?:[{_GAP}]{{0,3}}\d){{5}}")
-_BEFORE_PRICE = re.compile(rf"(?:[{_CURRENCY}]|\b(?:USD|EUR|GBP|Rs|Rp)\.?) ?$")
+_BEFORE_PRICE = re.compile(rf"(?:(?<!\d)[{_CURRENCY}]|\b(?:USD|EUR|GBP|Rs|Rp)\.?) ?$")
 _AFTER_PRICE = re.compile(
-    rf"(?:,\d\d)? ?(?:[{_CURRENCY}%元块円원]|(?i:usd|eur|euros?|dollars|pounds|kr|руб)\b)"
+    rf"(?:,\d\d)? ?(?:[{_CURRENCY}%元块円원](?!\d)|(?i:usd|eur|euros?|dollars|pounds|kr|руб)\b)"
 )
 _QUANTITY = re.compile(
     "|".join(
@@ -59,19 +60,20 @@ _QUANTITY = re.compile(
             rf"(?:{_DAY}[{_GAP}]+){{1,2}}{_YEAR}",  # a date with spaces
             r"[1-9]\d{0,2}(?:[ .\u00a0\u202f]?000)+",  # round numbers
             r"[1-9]\d?(?:[ .\u00a0\u202f]\d{3})[ .\u00a0\u202f]000",
-            r"[1-9]\d?(?:\.\d{3}){2}|\d\.\d+|[1-9]\d{0,5}\.\d\d?",  # thousands, decimals
-            rf"\d{{1,4}}[05]0 ?[{_DASH}/] ?\d{{1,4}}[05]0",  # a range of round numbers
+            r"[1-9]\d?(?:\.\d{3}){2}",  # thousands
+            r"\d\.\d+|[1-9]\d{0,5}\.\d\d?",  # decimals
             rf"[1-9]\d?(?:[{_GAP}]+\d){{2,7}}(?: 10)?|(?:[1-9][05] )+1?\d[05]",  # counting
         ]
     )
 )
+_ROUND_RANGE = re.compile(rf"(\d{{1,4}}[05]0) ?[{_DASH}/] ?(\d{{1,4}}[05]0)")
 
 
 def mask(text: str) -> str:
     """`text` with addresses, links, phone numbers and long numbers replaced by placeholders."""
     # Most messages hold none of these, and the cheap tests spare them the slow patterns.
-    if "://" in text:
-        text = _LINK.sub(_link, text) if "@" not in text else _LINK.sub(_link_with_scheme, text)
+    if "://" in text:  # first, since a link can hold what looks like an e-mail address
+        text = _LINK.sub(_link_with_scheme, text)
     if "@" in text or "＠" in text:
         text = _EMAIL.sub("<email>", text)
     if _MAYBE_LINK.search(text):
@@ -106,9 +108,10 @@ def _number(match: re.Match[str]) -> str:
 
 
 def _is_quantity(written: str, match: re.Match[str]) -> bool:
+    if _QUANTITY.fullmatch(written):
+        return True
+    if ends := _ROUND_RANGE.fullmatch(written):
+        return int(ends[1]) < int(ends[2])
     text, (start, end) = match.string, match.span()
-    return bool(
-        _QUANTITY.fullmatch(written)
-        or _BEFORE_PRICE.search(text, max(0, start - 5), start)
-        or _AFTER_PRICE.match(text, end)
-    )
+    priced = _BEFORE_PRICE.search(text, max(0, start - 5), start) or _AFTER_PRICE.match(text, end)
+    return bool(priced) and not written.startswith("0") and sum(map(str.isdecimal, written)) < 10

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
@@ -71,6 +72,9 @@ def first_object(file: File) -> Record:
 
 def document(file: File) -> Any:
     """The whole file as one JSON value."""
+    if not file.encoding:
+        with suppress(ValueError):  # clean UTF-8 needs no copy as text, at 4 bytes a character
+            return from_json(file.data())
     text = file.text()
     try:
         return parse_json(text)

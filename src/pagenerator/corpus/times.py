@@ -128,6 +128,9 @@ def instants(column: Iterable[str]) -> list[float | None]:
     """A column of times in any one spelling; None where a cell holds no date."""
     cells = list(column)
     times = [instant(cell) if cell else None for cell in cells]
+    if all(20_000 < time < 80_000 for time in times if time is not None):
+        # A spreadsheet's serial dates, which count days from the end of 1899.
+        times = [time and float(round((time - 25_569) * 86_400)) for time in times]
     stamps = {
         place: stamp
         for place, cell in enumerate(cells)

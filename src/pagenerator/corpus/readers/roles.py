@@ -49,16 +49,16 @@ class _Format:
         unit, numbered = records(file)
         for number, value in numbered:
             for turn in _Chat.of(value, file, f"{unit} {number}").turns:
-                if reason := _NOT_SPEECH.get(turn.role):
+                if reason := _NOT_SPEECH.get(tidy(turn.role).lower()):
                     transcript.drop(reason)
                     continue
                 speaker = tidy(turn.name or turn.role)
-                if reading.speaker_per_file and speaker in _ASSISTANTS:
+                if reading.speaker_per_file and speaker.lower() in _ASSISTANTS:
                     speaker = file.path.name.partition(".")[0]
                 parts = [turn.content] if isinstance(turn.content, str) else turn.content or []
                 texts = (part if isinstance(part, str) else part.text for part in parts)
                 if transcript.add(str(number), Message(speaker, "\n".join(filter(None, texts)))):
-                    speakers.add(speaker)
+                    speakers.add(speaker.lower())
         if speakers and speakers <= _ASSISTANTS | _USERS:
             logger.warning(
                 "%s names roles, not people, so it holds only two voices. If each file holds one "

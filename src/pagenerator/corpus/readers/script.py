@@ -40,7 +40,7 @@ class _Line(NamedTuple):
 def recognise(file: File, reading: Reading) -> bool:
     lines = [line for line in _parse(file.head.split("\n")) if line.kind == "words"]
     names = Counter(line.name for line in lines if line.name and "," not in line.name)
-    if names.total() < 2 or "\0" in file.head:
+    if names.total() < 2:
         return False
     share = names.total() / len(lines)
     return share > 0.6 or (share > 0.15 and len(names) > 1 and max(names.values()) > 1)
@@ -128,9 +128,13 @@ def _speakers(labels: Counter[str]) -> dict[str, str]:
     spellings: dict[str, str] = {}
     speakers = {}
     for label, count in labels.most_common():
-        words = _TOGETHER.sub(" ", label).split()
+        parts = [part.strip() for part in _TOGETHER.split(label)]
+        together = len(parts) > 1 and any(part in labels for part in parts)
+        words = " ".join(parts).split()
         if chinese := bool(_CHINESE.search(label)):
-            named = max(map(len, words), default=0) <= 5 and not re.search("[-—]", label)
+            named = len(label) <= (10 if count >= _REGULAR else 5) and not re.search(
+                "[-—，,]", label
+            )
         elif in_capitals > 0.75 * labels.total():
             named = sum(map(str.isupper, label)) > sum(map(str.islower, label))
         elif in_lower_case > 0.5 * labels.total():
@@ -138,9 +142,12 @@ def _speakers(labels: Counter[str]) -> dict[str, str]:
         else:
             ends = words[:1] + words[-1:]
             named = len(words) <= 5 and not any(word[0].islower() for word in ends)
-        if named or label.casefold() in spellings or (count >= _REGULAR and not chinese):
-            parts = [part.strip() for part in _TOGETHER.split(label)]
-            together = len(parts) > 1 and any(part in labels for part in parts)
+        if (
+            named
+            or (together and chinese)
+            or label.casefold() in spellings
+            or (count >= _REGULAR and not chinese)
+        ):
             speaker = spellings.setdefault(label.casefold(), label)
             speakers[label] = ("众人" if chinese else "ALL") if together else speaker
     return speakers
