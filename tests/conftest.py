@@ -4,9 +4,12 @@ from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
+from planted import write_habits
 
+import pagenerator
 from pagenerator.cli.main import main
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # tiny models gain nothing from threads
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
@@ -40,3 +43,16 @@ def public_data():
     if not folder.is_dir():
         pytest.skip("set PAGENERATOR_DATA to a folder of the public corpora")
     return folder
+
+
+@pytest.fixture(scope="session")
+def habits(tmp_path_factory):
+    """A file of pairs in which each speaker has a planted habit."""
+    return write_habits(tmp_path_factory.mktemp("habits") / "habits.jsonl")
+
+
+@pytest.fixture(scope="session")
+def habits_model(habits):
+    """The folder of a tiny default model trained on `habits`. Tests must not change it."""
+    pagenerator.train(habits, habits.parent / "model", preset="tiny")
+    return habits.parent / "model"

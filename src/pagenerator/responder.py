@@ -6,7 +6,7 @@ Only `Responder` is required. Each other protocol is an optional ability, found 
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, Protocol, Self, runtime_checkable
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from pagenerator.errors import InputError, describe_invalid
 from pagenerator.speakers import Speakers
@@ -53,6 +53,14 @@ class Decoding(BaseModel):
     """The most tokens in a reply."""
     repeats: bool = False
     """Let a reply repeat itself freely, as in the paper's tables."""
+    rare_tokens: bool = False
+    """Also consider tokens beyond the 8,192 commonest, if the model has more. It is slower."""
+
+    @model_validator(mode="after")
+    def _lengths_fit(self) -> Self:
+        if self.min_tokens > self.max_tokens:
+            raise ValueError("min_tokens must not exceed max_tokens")
+        return self
 
     @classmethod
     def create(cls, **options: Any) -> Self:

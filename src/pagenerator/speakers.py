@@ -100,6 +100,11 @@ class Speakers:
             raise InputError(f"Give each speaker in {text!r} a weight, as in 'Ana:0.7,Ben:0.3'.")
         return {speaker_id: weight / total for speaker_id, weight in weights.items()}
 
+    def voice(self, text: str) -> str:
+        """The id that a name stands for. A blend is checked, and stays as typed."""
+        shares = self.blend(text)
+        return text if len(shares) > 1 else next(iter(shares))
+
     @cached_property
     def _by_name(self) -> dict[str, list[Speaker]]:
         by_name = defaultdict(list)

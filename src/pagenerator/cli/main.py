@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from pagenerator.cli.output import MessageHandler, say
-from pagenerator.errors import InputError
+from pagenerator.errors import InputError, describe_invalid
 
 # name: (module in this package, its function or sub-app, summary)
 COMMANDS = {
@@ -51,7 +51,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # The reader has gone, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, CycloptsError, OSError) as error:
-        say(f"Error: {error}")
+        say(f"Error: {_describe(error)}")
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _describe(error: Exception) -> str:
+    from pydantic import ValidationError
+
+    if isinstance(error, CycloptsError) and isinstance(error.__cause__, ValidationError):
+        return f"Invalid option: {describe_invalid(error.__cause__)}."
+    return str(error)

@@ -3,7 +3,7 @@
 import secrets
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from itertools import count
@@ -59,7 +59,9 @@ def reply(
         raise InputError("The line to answer is empty. Give some text.")
     decoding, model = _decoding(options), load(folder, device)
     seed = secrets.randbits(32) if seed is None else seed
-    voices = [_voice(model.speakers, name) for name in speaker or [None]]
+    voices: Sequence[str | None] = (
+        [model.speakers.voice(name) for name in speaker] if speaker else [None]
+    )
     if input is None:
         prompts = [Prompt(text or "", voice, seed) for voice in voices]
     else:
@@ -96,7 +98,7 @@ def chat(
         Who answers: a name, or a blend such as "Ana:0.7,Ben:0.3". Default: the neutral voice.
     """
     decoding, model = _decoding(options), load(folder, device)
-    voice = _voice(model.speakers, speaker)
+    voice = None if speaker is None else model.speakers.voice(speaker)
     name, interactive = _name(model.speakers, voice), sys.stdin.isatty()
     if interactive:
         with suppress(ImportError):
@@ -132,14 +134,6 @@ def _decoding(options: Decoding | None) -> Decoding:
     return Decoding.create(**(options.model_dump(exclude_unset=True) if options else {}))
 
 
-def _voice(known: Speakers, name: str | None) -> str | None:
-    """The id that `name` stands for; a blend is checked and stays as typed."""
-    if name is None:
-        return None
-    shares = known.blend(name)
-    return name if len(shares) > 1 else next(iter(shares))
-
-
 def _name(known: Speakers, voice: str | None) -> str:
     return known.find(voice).name if voice and voice in known else voice or "neutral"
 
@@ -149,7 +143,7 @@ def _print_turn(name: str, text: str) -> None:
 
 
 def _read_prompts(
-    path: str, known: Speakers, voices: list[str | None], seed: int
+    path: str, known: Speakers, voices: Sequence[str | None], seed: int
 ) -> Iterator[Prompt]:
     """The prompts of a file. `voices` answer the lines that name no speaker."""
     from pagenerator.corpus import read_json_lines
@@ -158,7 +152,7 @@ def _read_prompts(
     for number, record in read_json_lines(path):
         try:
             query, name, own_seed = _fields(record, seed)
-            for voice in voices if name is None else [_voice(known, name)]:
+            for voice in voices if name is None else [known.voice(name)]:
                 yield Prompt(query, voice, own_seed)
         except InputError as error:
             raise InputError(f"{path}, line {number}: {error}") from None

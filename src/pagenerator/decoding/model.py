@@ -90,7 +90,7 @@ class Model:
     @property
     def evaluation_decoding(self) -> Decoding:
         """Guided models are scored as users get them, and the paper's as in its tables."""
-        return Decoding(repeats=not self.variant.guided)
+        return Decoding() if self.variant.guided else Decoding(repeats=True, rare_tokens=True)
 
     def reply(
         self, query: str, speaker: str | None = None, seed: int | None = None, **options: Any

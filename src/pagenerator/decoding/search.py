@@ -24,7 +24,7 @@ class Candidates(NamedTuple):
 
 
 class Step(Protocol):
-    """The next tokens of `width` hypotheses for each of a batch of prompts."""
+    """The next tokens of each prompt's hypotheses: one at first, then as `reorder` sets them."""
 
     def __call__(self, history: Ids, count: int) -> Candidates:
         """At least `count` candidates, if there are as many, after (batch, width, time) tokens."""
@@ -33,7 +33,7 @@ class Step(Protocol):
         """Go on with only these prompts."""
 
     def reorder(self, parents: Ids) -> None:
-        """Let each hypothesis continue another of its prompt's; `parents` is (batch, width)."""
+        """Go on with copies of each prompt's hypotheses at (batch, new width) `parents`."""
 
 
 def nucleus(scores: Scores, draws: Scores, decoding: Decoding) -> Ids:
@@ -85,9 +85,7 @@ def beam_search(
     best = np.full((batch, count, max_tokens), END)
     best_totals = np.full((batch, count), -np.inf)
     live = np.arange(batch)
-    beams = np.full((batch, width, max_tokens), END)
-    totals = np.full((batch, width), -np.inf)
-    totals[:, 0] = 0
+    beams, totals = np.full((batch, 1, max_tokens), END), np.zeros((batch, 1))
 
     def finish(replies: Ids, reply_totals: NDArray[np.float64]) -> None:
         pooled = np.concatenate([best_totals[live], reply_totals], axis=1)

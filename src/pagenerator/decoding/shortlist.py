@@ -1,14 +1,19 @@
 """Finding the likeliest next tokens without computing or sorting all logits exactly."""
 
+import math
 from functools import cached_property
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from pagenerator.model.kernels import FrozenLinear, RoughLinear
 from pagenerator.model.softmax import OutputLayer
 
-_GROUP = 32
+COMMON_TOKENS = 8192
+"""BPE numbers tokens by falling frequency, so the commonest are the first rows of the layer."""
+
+_GROUP = 16
 
 
 class FrozenOutput:
@@ -16,11 +21,14 @@ class FrozenOutput:
 
     def __init__(self, layer: OutputLayer) -> None:
         self._weight, self._bias = layer.weight().detach(), layer.bias.detach()
+        self._rough: dict[int, RoughLinear] = {}
 
-    @cached_property
-    def rough(self) -> RoughLinear:
-        """All logits, to about two decimal places."""
-        return RoughLinear(self._weight, self._bias)
+    def rough(self, features: Tensor, rare_tokens: bool) -> Tensor:
+        """The logits of the common tokens, or of all, to about two decimal places."""
+        size = len(self._bias) if rare_tokens else min(len(self._bias), COMMON_TOKENS)
+        if size not in self._rough:
+            self._rough[size] = RoughLinear(self._weight[:size], self._bias[:size])
+        return self._rough[size](features)
 
     @cached_property
     def exact(self) -> FrozenLinear:
@@ -43,16 +51,14 @@ def top_tokens(logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
     in the groups with the largest maxima, so only those groups are searched.
     """
     rows, size = logits.shape
-    groups = size // _GROUP
+    groups = -(-size // _GROUP)
     if groups < 4 * count:
         return logits.topk(min(count, size), sorted=False)
-    whole = groups * _GROUP
-    maxima = logits[:, :whole].view(rows, _GROUP, groups).amax(1)
+    if size % _GROUP:
+        logits = functional.pad(logits, (0, -size % _GROUP), value=-math.inf)
+    maxima = logits.view(rows, _GROUP, groups).amax(1)
     best_groups = maxima.topk(count, sorted=False).indices
-    offsets = torch.arange(0, whole, groups, device=logits.device)
+    offsets = torch.arange(0, groups * _GROUP, groups, device=logits.device)
     columns = (best_groups.unsqueeze(2) + offsets).view(rows, -1)
-    if whole < size:
-        rest = torch.arange(whole, size, device=logits.device)
-        columns = torch.cat([columns, rest.expand(rows, -1)], dim=1)
     values, places = logits.gather(1, columns).topk(count, sorted=False)
-    return values, columns.gather(1, places)
+    return values, columns.gather(1, places).clamp_(max=size - 1)

@@ -52,7 +52,6 @@ class NetworkStep:
         self._network, self._output, self._spelling = network, output, spelling
         self._strength, self._decoding = strength, decoding
         self._beam = decoding.search == "beam"
-        width = decoding.beams if self._beam else 1
 
         voices = voices[:, None]
         if strength != 1:
@@ -60,9 +59,9 @@ class NetworkStep:
         self._branches = voices.shape[1]
         summary = queries.summary[:, None].expand(-1, self._branches, -1)
         condition = network.condition(network.draw(summary, voices, noise[:, None]), voices)
-        self._decoder = network.backbone.start(queries, condition.repeat(1, width, 1))
-        self._accent = network.accent(voices.repeat(1, width, 1))
-        self._states = np.full((len(voices), width), BLANK)
+        self._decoder = network.backbone.start(queries, condition)
+        self._accent = network.accent(voices)
+        self._states = np.full((len(voices), 1), BLANK)
 
     def __call__(self, history: Ids, count: int) -> Candidates:
         batch, width, time = history.shape
@@ -72,7 +71,8 @@ class NetworkStep:
             self._states = self._spelling.advance(self._states, last)
         features = self._decoder.step(self._tensor(last.repeat(self._branches, axis=1)))
         if self._accent is not None:
-            features = self._network.accented(features, self._accent)
+            features = features.view(batch, width, self._branches, -1)
+            features = self._network.accented(features, self._accent.unsqueeze(1))
         features = features.view(batch * width, self._branches, -1)
         if self._strength < 1:
             features = torch.lerp(features[:, 1:], features[:, :1], self._strength)
@@ -86,7 +86,7 @@ class NetworkStep:
     def _best(self, features: Tensor, history: Ids, states: Ids, count: int) -> Candidates:
         """(rows, count) candidates from (rows, branches, width) features."""
         guided = self._strength > 1
-        logits = self._output.rough(features[:, 0])
+        logits = self._output.rough(features[:, 0], self._decoding.rare_tokens)
         normaliser = None
         if self._beam and not guided:
             first = logits[:, :1].clone()
@@ -106,7 +106,7 @@ class NetworkStep:
         return Candidates(scores.cpu().numpy(), tokens.cpu().numpy())
 
     def _forbid(self, logits: Tensor, history: Ids, states: Ids) -> None:
-        logits += self._spelling.penalties(states)
+        logits += self._spelling.penalties(states)[..., : logits.shape[1]]
         if history.shape[1] < self._decoding.min_tokens:
             logits[:, END] = -math.inf
         if not self._decoding.repeats and history.shape[1] > 2:

@@ -44,7 +44,7 @@ class Decoder(Protocol):
         """Go on with only these queries."""
 
     def reorder(self, parents: Tensor) -> None:
-        """Let each hypothesis continue another of its query's; `parents` is (batch, width)."""
+        """Go on with copies of each query's hypotheses at (batch, new width) `parents`."""
 
 
 class Backbone(nn.Module, ABC):
@@ -74,4 +74,8 @@ class Backbone(nn.Module, ABC):
 
     @abstractmethod
     def start(self, queries: Encoded, condition: Tensor) -> Decoder:
-        """Begin to reply under a (batch, width, size) condition. The weights must be final."""
+        """Begin to reply, with one hypothesis for each of (batch, branches, size) conditions.
+
+        However they are reordered, hypothesis i must stay under condition i modulo `branches`.
+        The weights must not change after this is first called.
+        """

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from pydantic_core import from_json
@@ -33,7 +33,7 @@ LOCK = ".lock"
 _PARTIAL = ".partial"
 _OWN = {CONFIG, WEIGHTS, TOKENIZER, SPEAKERS, CONVERSATIONS, LOG, CHECKPOINT}
 
-_SPEAKER_LIST = TypeAdapter(list[Speaker])
+_SPEAKER_LIST = TypeAdapter[list[Speaker]](Annotated[list[Speaker], Field(min_length=1)])
 
 
 class TensorFile(NamedTuple):

@@ -24,10 +24,10 @@ def in_whole_blocks(rows: Tensor) -> Tensor:
 
 
 class FrozenLinear:
-    """An fp32 linear layer for inference, with its weights packed once."""
+    """An fp32 linear layer for inference, perhaps under a tanh, with its weights packed once."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
-        self._packed = _suits_onednn(weight)
+    def __init__(self, weight: Tensor, bias: Tensor | None = None, tanh: bool = False) -> None:
+        self._packed, self._tanh = _suits_onednn(weight), tanh
         self._weight = weight.detach().contiguous()
         self._bias = None if bias is None else bias.detach()
         if self._packed:
@@ -37,8 +37,11 @@ class FrozenLinear:
         """(..., outputs) from (..., inputs)."""
         if self._packed:
             linear = torch.ops.mkldnn._linear_pointwise.default
-            return linear(inputs, self._weight, self._bias, "none", [], "")
-        return functional.linear(inputs, self._weight, self._bias)
+            return linear(
+                inputs, self._weight, self._bias, "tanh" if self._tanh else "none", [], ""
+            )
+        outputs = functional.linear(inputs, self._weight, self._bias)
+        return outputs.tanh_() if self._tanh else outputs
 
 
 class RoughLinear:

@@ -1,5 +1,6 @@
 """The paper's backbone: a bidirectional LSTM encoder, and an LSTM decoder with attention."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -28,12 +29,19 @@ def attend(states: Tensor, keys: Tensor, memory: Tensor, penalty: Tensor) -> Ten
     return torch.bmm(scores.softmax(-1), memory)
 
 
+def _attended(queries: Encoded, key: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+    """The arguments of `attend` that are constant over a reply, in fp32."""
+    penalty = queries.mask[:, None].float().log()
+    return key(queries.memory).float().mT, queries.memory.float(), penalty
+
+
 class _StepLayers(NamedTuple):
     """The decoder's weights, laid out for one step at a time."""
 
     gates: FrozenLinear  # of the last token's embedding and the state
     condition: FrozenLinear  # the gates' part that is constant over a reply, biases included
     combine: FrozenLinear
+    key: FrozenLinear
 
 
 class LstmBackbone(Backbone):
@@ -86,7 +94,7 @@ class LstmBackbone(Backbone):
         inputs = torch.cat([words, condition.to(words).expand(time, -1, -1)], dim=-1)
         initial = self.bridge(queries.summary).to(words)[None]
         states, _ = self.decoder(inputs, (initial, torch.zeros_like(initial)))
-        attended = self._attended(queries)
+        attended = _attended(queries, self.key)
         with torch.autocast(states.device.type, enabled=False):  # too small to gain from bf16
             context = attend(states.transpose(0, 1).float(), *attended).to(states)
         outputs = dropout("outputs", torch.cat([states, context.transpose(0, 1)], dim=-1))
@@ -96,9 +104,8 @@ class LstmBackbone(Backbone):
 
     def start(self, queries: Encoded, condition: Tensor) -> Decoder:
         state = self.bridge(queries.summary)[:, None].expand(-1, condition.shape[1], -1)
-        return _LstmDecoder(
-            self.words, self._step_layers, state, condition, self._attended(queries)
-        )
+        layers = self._step_layers
+        return _LstmDecoder(self.words, layers, state, condition, _attended(queries, layers.key))
 
     def _embed(self, tokens: Tensor, dropout: Dropout) -> Tensor:
         """(time, batch, word_size) embeddings of (batch, time) tokens."""
@@ -107,19 +114,20 @@ class LstmBackbone(Backbone):
             words = words.to(torch.get_autocast_dtype(words.device.type))
         return dropout("words", words)
 
-    def _attended(self, queries: Encoded) -> tuple[Tensor, Tensor, Tensor]:
-        """The arguments of `attend` that are constant over a reply."""
-        penalty = queries.mask[:, None].float().log()
-        return self.key(queries.memory).float().mT, queries.memory.float(), penalty
-
     @cached_property
     def _step_layers(self) -> _StepLayers:
-        input_weight, state_weight, input_bias, state_bias = self.decoder.parameters()
+        # tanh(x) = 2 sigmoid(2x) - 1, so with the candidate's rows doubled one call does all gates.
+        scale = self.words.new_tensor([1, 1, 2, 1]).repeat_interleave(self.decoder.hidden_size)
+        input_weight, state_weight, input_bias, state_bias = (
+            parameter.movedim(0, -1).mul(scale).movedim(-1, 0)
+            for parameter in self.decoder.parameters()
+        )
         words = self.words.shape[1]
         return _StepLayers(
             FrozenLinear(torch.cat([input_weight[:, :words], state_weight], dim=1)),
             FrozenLinear(input_weight[:, words:], input_bias + state_bias),
-            FrozenLinear(self.combine.weight, self.combine.bias),
+            FrozenLinear(self.combine.weight, self.combine.bias, tanh=True),
+            FrozenLinear(self.key.weight),
         )
 
 
@@ -136,18 +144,17 @@ class _LstmDecoder:
     ) -> None:
         self._words, self._layers, self._attended = words, layers, attended
         self._state, self._cell = state, state.new_zeros(state.shape)
-        self._constant_gates = layers.condition(condition)
+        self._constant_gates = layers.condition(condition).unsqueeze(1)
 
     def step(self, tokens: Tensor) -> Tensor:
         inputs = torch.cat([torch.embedding(self._words, tokens), self._state], dim=-1)
-        gates = self._layers.gates(inputs).add_(self._constant_gates)
-        size = self._state.shape[-1]
-        candidate = gates.narrow(-1, 2 * size, size).tanh()
-        write, forget, _, show = gates.sigmoid_().chunk(4, dim=-1)
-        self._cell.mul_(forget).addcmul_(write, candidate)
+        gates = self._layers.gates(inputs)
+        gates.view(len(gates), -1, *self._constant_gates.shape[2:]).add_(self._constant_gates)
+        write, forget, candidate, show = gates.sigmoid_().chunk(4, dim=-1)
+        self._cell.mul_(forget).addcmul_(write, candidate, value=2).sub_(write)
         self._state = self._cell.tanh().mul_(show)
         context = attend(self._state, *self._attended)
-        return self._layers.combine(torch.cat([self._state, context], dim=-1)).tanh_()
+        return self._layers.combine(torch.cat([self._state, context], dim=-1))
 
     def keep(self, rows: Tensor) -> None:
         self._state, self._cell = self._state[rows], self._cell[rows]
@@ -156,4 +163,7 @@ class _LstmDecoder:
 
     def reorder(self, parents: Tensor) -> None:
         rows = torch.arange(len(parents), device=parents.device)[:, None]
-        self._state, self._cell = self._state[rows, parents], self._cell[rows, parents]
+        places = rows * self._state.shape[1] + parents
+        self._state, self._cell = (
+            torch.embedding(values.flatten(0, 1), places) for values in (self._state, self._cell)
+        )

@@ -171,7 +171,7 @@ class Settings(BaseModel):
         chosen = chosen_settings(config, overrides)
         for name in chosen.keys() - cls.model_fields.keys():
             near = difflib.get_close_matches(name, [*cls.model_fields, *Reading.model_fields], 1)
-            hint = "docs/model.md lists the settings."
+            hint = "docs/training.md lists the settings."
             if near:
                 table = " in the [data] table" if near[0] in Reading.model_fields else ""
                 hint = f"Did you mean {near[0]!r}{table}?"

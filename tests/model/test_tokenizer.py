@@ -1,0 +1,21 @@
+from hypothesis import given
+from hypothesis import strategies as st
+from networks import TEXTS
+
+from pagenerator.model.tokenizer import END, Tokenizer
+
+TOKENIZER = Tokenizer.from_json(Tokenizer.train([*TEXTS, "see <link> now"] * 3, 400).to_json())
+
+
+@given(st.text() | st.sampled_from(["<end>", "👩‍👩‍👧 Ünï 你好", "a\nb\tc"]))
+def test_any_text_survives(text):
+    (ids,) = TOKENIZER.encode([text])
+    assert END not in ids
+    assert TOKENIZER.decode(ids) == text.strip()
+    assert TOKENIZER.encode([text, "other"])[0] == ids
+
+
+def test_a_placeholder_is_one_token_with_no_spelling_and_no_pieces():
+    (ids,) = TOKENIZER.encode(["see <link> now"])
+    assert [TOKENIZER.spellings[id_] for id_ in ids] == [b" see", b"", b" now"]
+    assert not any(b"link" in spelling for spelling in TOKENIZER.spellings)
