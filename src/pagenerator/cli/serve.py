@@ -34,10 +34,13 @@ def serve(
     from pagenerator.server.app import key_credential, model_app
     from pagenerator.server.guards import Address
     from pagenerator.server.hosting import Listener
+    from pagenerator.server.memory import limit_kernel_caches
 
     address = Address(host, port, url)
     key_credential(address, api_key)  # refuses before the port is open
     listener = Listener(address)
+
+    limit_kernel_caches()
 
     import torch
 

@@ -6,11 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from pagenerator.responder import Decoding, Prompt, Responder
+from pagenerator.server.memory import release_freed_memory
 from pagenerator.server.refusals import Refusal, overloaded
 
 # Load is counted in rows of the decoder: one for a reply, or one for each of its beams.
 MOST_ROWS_A_REQUEST = 1024
 MOST_ROWS = 4096
+_BATCHES_A_RELEASE = 16
 
 
 class _Job(NamedTuple):
@@ -25,7 +27,7 @@ class Batcher:
         self._responder = responder
         self._thread = ThreadPoolExecutor(1, "responder")
         self._waiting: dict[Decoding, list[_Job]] = {}  # longest-waiting first
-        self._rows = 0
+        self._rows = self._batches = 0
         self._worker: asyncio.Task[None] | None = None
 
     async def respond(self, prompts: Sequence[Prompt], decoding: Decoding) -> list[str]:
@@ -57,6 +59,9 @@ class Batcher:
         while self._waiting:
             decoding = next(iter(self._waiting))
             await self._run(self._waiting.pop(decoding), decoding)
+            self._batches += 1
+            if self._batches % _BATCHES_A_RELEASE == 0:
+                self._thread.submit(release_freed_memory)
 
     async def _run(self, jobs: list[_Job], decoding: Decoding) -> None:
         prompts = [prompt for job in jobs for prompt in job.prompts]

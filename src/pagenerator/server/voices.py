@@ -44,8 +44,7 @@ class Voices:
         speakers, distinct = self.model.speakers, dict.fromkeys(names)
 
         def find_all() -> dict[str, str]:
-            blends = {name: speakers.blend(name) for name in distinct}
-            return {name: name if len(ids) > 1 else next(iter(ids)) for name, ids in blends.items()}
+            return {name: speakers.voice(name) for name in distinct}
 
         # Among many speakers, suggestions for a misspelt name take too long for the event loop.
         exact = all(name in speakers for name in distinct)
