@@ -47,7 +47,7 @@ class Examples:
                 for pair in chunk:
                     sides.append(as_query(ids[pair.query], settings.query_tokens))
                     sides.append(as_reply(ids[pair.reply], settings.reply_tokens))
-                self.lengths[start : start + len(chunk)].flat = list(map(len, sides))
+                self.lengths.flat[2 * start : 2 * start + len(sides)] = list(map(len, sides))
                 replies = np.fromiter(chain.from_iterable(sides[REPLY::2]), dtype)
                 self.counts += np.bincount(replies, minlength=len(tokenizer))
                 file.write(np.fromiter(chain.from_iterable(sides), dtype).data)
