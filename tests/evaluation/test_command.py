@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from evaluation.fakes import HABITS, Habitual, write_lines
+from evaluation.fakes import HABITS, Habitual, write_corpus, write_lines
 
 from pagenerator.evaluation import evaluate
 from pagenerator.evaluation.tables import as_latex, as_markdown, as_text
@@ -40,6 +40,17 @@ def test_answered_prompts_get_attribution(cli, tmp_path, source):
     answered = path.read_text()
     assert cli("evaluate", "--data", source, "--prompts", path).code == 2
     assert path.read_text() == answered
+
+
+def test_prompts_ask_for_no_speaker_that_a_model_cannot_know(cli, tmp_path):
+    stranger = {"query": "Who is it?", "reply": "Me", "speaker": "Zed", "split": "test"}
+    source, path = write_corpus(tmp_path / "c.jsonl", test=20, more=[stranger]), tmp_path / "p"
+    cli("evaluate", "--data", source, "--prompts", path)
+    prompts = [json.loads(line) for line in path.read_text().splitlines()]
+    write_lines(path, [prompt | {"reply": HABITS[prompt["speaker"]]} for prompt in prompts])
+    out = cli("evaluate", "--data", source, "--replies", path, "--json").out
+    score = json.loads(out)["systems"]["p"]["bleu1"]
+    assert (score["examples"], score["examples_left_out"], score["speakers_left_out"]) == (20, 1, 1)
 
 
 @pytest.mark.parametrize(

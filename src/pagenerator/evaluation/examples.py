@@ -54,7 +54,7 @@ class Examples:
             raise InputError(f"--limit must be at least 1, not {limit}.")
         if seed < 0:
             raise InputError(f"--seed must be at least 0, not {seed}.")
-        self.corpus, self.split, self.seed = corpus, split, seed
+        self.corpus, self.split, self.seed, self.known = corpus, split, seed, known
         self.held_out = corpus.split(split)
         self._first_seed = int(self.random("seeds").integers(2**31))
         self.sample = sorted(self.random("sample").permutation(len(self.held_out))[:limit].tolist())

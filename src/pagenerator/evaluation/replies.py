@@ -1,5 +1,6 @@
 """Files of prompts and of replies, by which any system can be scored without Python."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from pagenerator.corpus import read_json_lines
@@ -12,8 +13,11 @@ _Line = tuple[str, str]
 
 
 def all_prompts(examples: Examples) -> list[Prompt]:
-    """The lines of a prompts file: the pairs, their groups, then the groups' controls."""
-    own = [examples.prompt(position) for position in examples.sample]
+    """The lines of a prompts file: the pairs, their groups, then the groups' controls.
+
+    Pairs by speakers without training replies are left out, since no model can answer as them.
+    """
+    own = _by_trained_speakers(map(examples.prompt, examples.sample), examples)
     groups = (*examples.groups, *(group[1:] for group in examples.repeats))
     return own + [prompt for group in groups for prompt in group]
 
@@ -29,6 +33,8 @@ def save_prompts(path: str | Path, prompts: list[Prompt]) -> None:
 
 def read_replies(path: str | Path, examples: Examples) -> dict[Prompt, str]:
     """The replies in a file that answers, in order, the split's pairs or `all_prompts`.
+
+    The pairs may lack those by speakers without training replies, as `all_prompts` does.
 
     Raises:
         InputError: At the first line that is not the one expected.
@@ -47,9 +53,8 @@ def read_replies(path: str | Path, examples: Examples) -> dict[Prompt, str]:
         lines.append(_line(record["query"], record["speaker"]))
         replies.append(record["reply"])
 
-    everything = all_prompts(examples)
-    whole_split = [examples.prompt(position) for position in range(len(examples.held_out))]
-    layouts = [whole_split, everything[: len(examples.sample)], everything]
+    whole_split = list(map(examples.prompt, range(len(examples.held_out))))
+    layouts = [whole_split, _by_trained_speakers(whole_split, examples), all_prompts(examples)]
     agreeing = [_agreeing(lines, prompts) for prompts in layouts]
     for prompts, count in zip(layouts, agreeing, strict=True):
         if count == len(prompts) == len(lines):
@@ -73,6 +78,10 @@ def read_replies(path: str | Path, examples: Examples) -> dict[Prompt, str]:
         f"{path}, {problem}. Answer, in order, the lines of `pagenerator convert --pairs --split "
         f"{examples.split}` or of `pagenerator evaluate --prompts`, with the same data and options."
     )
+
+
+def _by_trained_speakers(prompts: Iterable[Prompt], examples: Examples) -> list[Prompt]:
+    return [prompt for prompt in prompts if prompt.speaker in examples.corpus.speakers]
 
 
 def _line(query: str, speaker: str | None) -> _Line:

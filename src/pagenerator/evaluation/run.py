@@ -23,7 +23,7 @@ from pagenerator.evaluation.systems import (
     unique_names,
 )
 from pagenerator.metrics.vectors import read_vectors
-from pagenerator.responder import HasSpeakers, Responder
+from pagenerator.responder import HasSpeakers, Prompt, Responder
 
 logger = logging.getLogger(__name__)
 
@@ -80,12 +80,10 @@ def evaluate(
         model if model is None else load_responder(model) for model in (reference, other_seed)
     ]
     examples = load_examples(data, reading, responders, references, split, limit, seed)
+    examples, answers = read_files(files, examples)
 
     evaluator = Evaluator(examples, chosen, vectors, *references)
-    from_files = [
-        System(name, read_replies(path, examples))
-        for name, path in zip(names[len(given) :], files, strict=True)
-    ]
+    from_files = map(System, names[len(given) :], answers)
     from_models = [
         ask(name, responder, evaluator.prompts, decoding_for(responder, decoding))
         for name, responder in zip(names, responders, strict=False)
@@ -149,13 +147,28 @@ def load_examples(
     else:
         raise InputError("Give --data (data= in Python) the chats to take held-out pairs from.")
     known = [model.speakers for model in responders if isinstance(model, HasSpeakers)]
-    examples = Examples(corpus, split, limit, seed, known)
+    return _announced(Examples(corpus, split, limit, seed, known))
+
+
+def read_files(
+    paths: Sequence[Source], examples: Examples
+) -> tuple[Examples, list[dict[Prompt, str]]]:
+    """The examples that every file of replies answers, and each file's replies."""
+    answers = [read_replies(path, examples) for path in paths]
+    if not all(prompt in replies for replies in answers for prompt in examples.prompts):
+        corpus, known = examples.corpus, [*examples.known, examples.corpus.speakers]
+        narrowed = Examples(corpus, examples.split, len(examples.sample), examples.seed, known)
+        examples = _announced(narrowed)
+    return examples, answers
+
+
+def _announced(examples: Examples) -> Examples:
     if unseen := set(examples.sample) - set(examples.scored):
         logger.info(
-            "Left out %s of %s %s pairs, by %s speaker(s) that a model never saw.",
+            "Left out %s of %s %s pairs, by %s speaker(s) that a system never saw.",
             f"{len(unseen):,}",
             f"{len(examples.sample):,}",
-            split,
+            examples.split,
             f"{len({examples.held_out[i].speaker for i in unseen}):,}",
         )
     return examples

@@ -63,7 +63,7 @@ def _log(work: Work, run: Run) -> list[dict[str, float]]:
     """The run's log, with NLL for a token: for a pair, it mostly follows the batches' lengths."""
     log = read_log(work.folder.model(run))
     trained = [line for line in log if "nll" in line]
-    for before, line in pairwise([{"pairs": 0, "tokens": 0}, *trained]):
+    for before, line in pairwise([{"pairs": 0.0, "tokens": 0.0}, *trained]):
         pairs, tokens = (line[count] - before[count] for count in ("pairs", "tokens"))
         line["token_nll"] = line["nll"] * pairs / tokens
     return log
