@@ -21,11 +21,11 @@ def eole_run(sizes: dict[str, Any]) -> dict[str, Any]:
     if not kept.exists():
         precision = "bf16" if "bf16" in job("ours", "peaks")["peaks"] else "fp32"
         options = {"out": WORK / "eole-long", "precision": precision, "for_quality": True}
-        log = job("eole_tuned", "train", steps=90, **options)["log"]
+        log = job("eole", "train", steps=90, **options)["log"]
         rate = pairs_per_second(log, sizes["train"]["reply_tokens"])
         steps = round(rate * EOLE_MINUTES * 60 / BATCH)
         progress(f"Training eole for {steps:,} steps, or {EOLE_MINUTES} minutes.")
-        validations = job("eole_tuned", "train", steps=steps, **options)["validations"]
+        validations = job("eole", "train", steps=steps, **options)["validations"]
         facts = {"pairs_per_second": rate, "steps": steps, "precision": precision}
         kept.write_text(json.dumps(facts | {"validations": validations}))
     return json.loads(kept.read_text())
@@ -43,7 +43,7 @@ def race(sizes: dict[str, Any], budgets: list[float]) -> None:
     """Train the default preset with growing budgets, until it reaches eole's best perplexity."""
     eole = eole_run(sizes)
     goal = math.exp(min(one["nll"] for one in eole["validations"]) / sizes["valid"]["words"])
-    runs, rows = [], [["eole, tuned", f"{EOLE_MINUTES} min", "", f"{goal:.2f}", ""]]
+    runs, rows = [], [["eole", f"{EOLE_MINUTES} min", "", f"{goal:.2f}", ""]]
     for minutes in budgets:
         ours = our_run(sizes, minutes=minutes)
         reached = ours["perplexity"] <= goal
