@@ -21,7 +21,7 @@ from workload import DATA, REPLY_TOKENS, SEARCHES, Search, batched, serve, time_
 import pagenerator
 from pagenerator.corpus import Pair, read_corpus
 from pagenerator.model.devices import uses_bf16
-from pagenerator.model.kernels import FrozenLinear, RoughLinear
+from pagenerator.model.kernels import FrozenLinear, half_linear, rough_linear
 from pagenerator.model.settings import Settings
 from pagenerator.responder import Decoding, Prompt, Responder
 from pagenerator.speakers import Speakers
@@ -94,8 +94,13 @@ def peaks(size: int = 2048) -> dict[str, Any]:
     """Operations a second of the fastest library on a large product, in each native precision."""
     a, b = torch.randn(2, size, size)
     products = {
-        "fp32": [partial(torch.mm, a, b), partial(FrozenLinear(b), a), partial(np.dot, a, b)],
-        "int8": [partial(torch._int_mm, a.char(), b.char()), partial(RoughLinear(b, b[0]), a)],
+        "fp32": [
+            partial(torch.mm, a, b),
+            partial(FrozenLinear(b), a),
+            partial(half_linear(b), a),
+            partial(np.dot, a, b),
+        ],
+        "int8": [partial(torch._int_mm, a.char(), b.char()), partial(rough_linear(b, b[0]), a)],
     }
     if uses_bf16("auto", torch.device("cpu")):
         products["bf16"] = [partial(torch.mm, a.bfloat16(), b.bfloat16().T)]

@@ -20,6 +20,15 @@ class Outcome(NamedTuple):
     err: str
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Keeps the places of the tests' bases out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        cache = tmp_path_factory.mktemp("cache")
+        patch.setattr("pagenerator.model.base._pointer", lambda revision: cache / revision)
+        yield
+
+
 @pytest.fixture
 def cli(capsys):
     """Runs the command line in this process."""

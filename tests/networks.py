@@ -17,7 +17,7 @@ def random_network(model, vocabulary=300, speakers=3, **overrides):
     """Weights large enough that every part visibly changes the output."""
     settings = Settings.create(preset="tiny", model=model, **overrides)
     torch.manual_seed(0)
-    network = Network(settings, vocabulary, speakers)
+    network = Network(settings, range(vocabulary), speakers)
     with torch.no_grad():
         for name, parameter in network.named_parameters():
             parameter.normal_(0, 0.05 if "head" in name else 0.3)

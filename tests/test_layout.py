@@ -5,8 +5,8 @@ import pagenerator
 
 ROOT = Path(pagenerator.__file__).parent
 LAYERS = [
-    *("errors", "terminal", "speakers", "responder", "corpus", "metrics", "model", "decoding"),
-    *("training", "evaluation", "workflows", "study", "server", "cli", "__main__"),
+    *("errors", "memory", "terminal", "speakers", "responder", "corpus", "metrics", "model"),
+    *("decoding", "training", "evaluation", "workflows", "study", "server", "cli", "__main__"),
 ]
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pagenerator.evaluation import evaluate
     from pagenerator.model.settings import Settings
     from pagenerator.responder import Decoding, Prompt, Responder
+    from pagenerator.workflows.adding import add_speaker
     from pagenerator.workflows.training import train
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "Reading",
     "Responder",
     "Settings",
+    "add_speaker",
     "evaluate",
     "load",
     "read_corpus",
@@ -41,6 +43,7 @@ _HOMES = {
     "Reading": "corpus",
     "Responder": "responder",
     "Settings": "model.settings",
+    "add_speaker": "workflows.adding",
     "evaluate": "evaluation",
     "read_corpus": "corpus",
     "train": "workflows.training",

@@ -28,3 +28,13 @@ def test_dropout_keeps_the_mean_and_one_mask_over_time():
     assert abs(dropped.mean() - 1) < 0.02
     assert abs((dropped == 0).float().mean() - 0.25) < 0.02
     assert torch.equal(dropped[0], dropped[2])
+
+
+def test_a_tokens_mask_depends_on_the_step_but_not_on_the_batch():
+    def mask(step, examples, tokens):
+        dropout = Dropout(0.5, Noise.of_examples(0, step, np.array(examples)))
+        return dropout.of_tokens(torch.tensor(tokens))("words", torch.ones(len(tokens), 64))[-1]
+
+    assert torch.equal(mask(1, [0, 1], [3, 9]), mask(1, [5], [9]))
+    assert not torch.equal(mask(1, [5], [9]), mask(2, [5], [9]))
+    assert not torch.equal(mask(1, [5], [9]), mask(1, [5], [3]))

@@ -5,10 +5,9 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from pagenerator.cli.options import DecodingOptions, ReadingOptions
 from pagenerator.cli.output import say
-from pagenerator.corpus.reading import Reading
 from pagenerator.errors import InputError
-from pagenerator.responder import Decoding
 from pagenerator.terminal import json_line
 
 
@@ -27,8 +26,8 @@ def compare(
     split: Literal["test", "valid"] = "test",
     limit: int | None = None,
     json: bool = False,
-    decoding: Annotated[Decoding | None, Parameter(name="*", group="Decoding")] = None,
-    reading: Annotated[Reading | None, Parameter(name="*", group="Reading")] = None,
+    decoding: DecodingOptions = None,
+    reading: ReadingOptions = None,
 ) -> None:
     """Train several models alike, and write the paper's tables and an HTML report.
 

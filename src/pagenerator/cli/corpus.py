@@ -2,13 +2,12 @@
 
 import sys
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Any
 
-from cyclopts import Parameter
 from rich.table import Column, Table
 
+from pagenerator.cli.options import ReadingOptions
 from pagenerator.cli.output import results
-from pagenerator.corpus import Reading
 from pagenerator.corpus.messages import Split
 from pagenerator.errors import InputError
 from pagenerator.speakers import Speaker
@@ -23,7 +22,7 @@ def inspect(
     *,
     top: int = 20,
     json: bool = False,
-    reading: Annotated[Reading | None, Parameter(name="*")] = None,
+    reading: ReadingOptions = None,
 ) -> None:
     """Show what would be learned from some chats.
 
@@ -57,7 +56,7 @@ def convert(
     *,
     pairs: bool = False,
     split: Split | None = None,
-    reading: Annotated[Reading | None, Parameter(name="*")] = None,
+    reading: ReadingOptions = None,
 ) -> None:
     """Write chats as JSON Lines, which every command reads back.
 

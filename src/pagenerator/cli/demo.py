@@ -35,4 +35,5 @@ def demo(*, minutes: float = 3.0, out: Path = Path("demo-model")) -> None:
     results.print(table)
     # `make demo` runs this from an environment that is not on the PATH.
     command = "pagenerator" if shutil.which("pagenerator") else f"{sys.executable} -m pagenerator"
-    results.print(f"Try next:\n  {command} {chat_arguments(model, out)}", soft_wrap=True)
+    arguments = chat_arguments(out, next(iter(model.speakers)))
+    results.print(f"Try next:\n  {command} {arguments}", soft_wrap=True)

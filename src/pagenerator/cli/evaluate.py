@@ -1,13 +1,10 @@
 """`pagenerator evaluate`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from cyclopts import Parameter
-
+from pagenerator.cli.options import DecodingOptions, ReadingOptions
 from pagenerator.cli.output import say
-from pagenerator.corpus.reading import Reading
-from pagenerator.responder import Decoding
 from pagenerator.terminal import json_line
 
 
@@ -24,8 +21,8 @@ def evaluate(
     limit: int | None = None,
     seed: int = 0,
     json: bool = False,
-    decoding: Annotated[Decoding | None, Parameter(name="*", group="Decoding")] = None,
-    reading: Annotated[Reading | None, Parameter(name="*", group="Reading")] = None,
+    decoding: DecodingOptions = None,
+    reading: ReadingOptions = None,
 ) -> None:
     """Score models or files of replies on held-out pairs, with intervals and controls.
 

@@ -19,6 +19,7 @@ COMMANDS = {
     "speakers": ("reply", "speakers", "List a model's speakers."),
     "reply": ("reply", "reply", "Reply in a speaker's voice."),
     "chat": ("reply", "chat", "Chat with a speaker."),
+    "add-speaker": ("add_speaker", "add_speaker", "Add voices to a trained model."),
     "evaluate": ("evaluate", "evaluate", "Score models or files of replies."),
     "compare": ("compare", "compare", "Train several models alike and write the paper's tables."),
     "serve": ("serve", "serve", "Serve a model over HTTP, with a playground."),

@@ -7,28 +7,25 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from itertools import count
-from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from pagenerator import load
+from pagenerator.cli.options import DecodingOptions, Device, ModelFolder
 from pagenerator.cli.output import results, say
 from pagenerator.errors import InputError
 from pagenerator.responder import Decoding, Prompt
 from pagenerator.speakers import Speakers
 from pagenerator.terminal import json_line, printable
 
-Folder = Annotated[Path, Parameter(name="DIR", help="The model's folder.")]
 Seed = Annotated[int | None, Parameter(help="Makes replies repeatable. Default: a random one.")]
-Device = Annotated[str, Parameter(help="cpu, cuda or cuda:N; auto takes a GPU if there is one.")]
-Options = Annotated[Decoding | None, Parameter(name="*", group="Decoding")]
 
 _LINES_AT_ONCE = 4096
 
 
 def reply(
-    folder: Folder,
+    folder: ModelFolder,
     text: str | None = None,
     /,
     *,
@@ -37,7 +34,7 @@ def reply(
     seed: Seed = None,
     json: bool = False,
     device: Device = "auto",
-    options: Options = None,
+    options: DecodingOptions = None,
 ) -> None:
     """Reply to a line, or to a file of them, in a speaker's voice.
 
@@ -82,13 +79,13 @@ def reply(
 
 
 def chat(
-    folder: Folder,
+    folder: ModelFolder,
     /,
     *,
     speaker: str | None = None,
     seed: Seed = None,
     device: Device = "auto",
-    options: Options = None,
+    options: DecodingOptions = None,
 ) -> None:
     """Chat with a speaker. Each reply answers your last line only. Ctrl-D ends the chat.
 
@@ -111,7 +108,7 @@ def chat(
                 _print_turn(name, model.respond([Prompt(query, voice, next(seeds))], decoding)[0])
 
 
-def speakers(folder: Folder, /, *, json: bool = False) -> None:
+def speakers(folder: ModelFolder, /, *, json: bool = False) -> None:
     """List a model's speakers, with how many replies it learned from each.
 
     Parameters

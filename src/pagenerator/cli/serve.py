@@ -31,10 +31,10 @@ def serve(
     url
         Where others reach the server, if through a proxy or a tunnel. Needs an API key.
     """
+    from pagenerator.memory import limit_kernel_caches
     from pagenerator.server.app import key_credential, model_app
     from pagenerator.server.guards import Address
     from pagenerator.server.hosting import Listener
-    from pagenerator.server.memory import limit_kernel_caches
 
     address = Address(host, port, url)
     key_credential(address, api_key)  # refuses before the port is open

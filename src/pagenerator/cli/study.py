@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
+from pagenerator.cli.options import DecodingOptions, ReadingOptions
 from pagenerator.cli.output import results, say
-from pagenerator.corpus.reading import Reading
-from pagenerator.responder import Decoding
 from pagenerator.study.protocol import Plan
 from pagenerator.terminal import json_line, printable
 
@@ -27,8 +26,8 @@ def create(
     out: Path,
     replies: list[Path] | None = None,
     plan: Annotated[Plan | None, Parameter(name="*", group="Size")] = None,
-    decoding: Annotated[Decoding | None, Parameter(name="*", group="Decoding")] = None,
-    reading: Annotated[Reading | None, Parameter(name="*", group="Reading")] = None,
+    decoding: DecodingOptions = None,
+    reading: ReadingOptions = None,
 ) -> None:
     """Sample test queries and each system's replies into one file.
 

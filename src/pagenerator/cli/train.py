@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
+from pagenerator.cli.options import ReadingOptions
 from pagenerator.cli.output import messages, say
-from pagenerator.corpus.reading import Reading
 from pagenerator.model.variants import VARIANTS
+from pagenerator.speakers import Speaker
 
 if TYPE_CHECKING:
-    from pagenerator.decoding.model import Model
     from pagenerator.training.loop import Progress
 
 
@@ -27,6 +27,7 @@ def train(
         str | None, Parameter(help=f"One of {', '.join(VARIANTS)}. Default: guided.")
     ] = None,
     preset: Literal["tiny", "small", "paper"] | None = None,
+    base: str | None = None,
     minutes: float | None = None,
     steps: int | None = None,
     seed: int | None = None,
@@ -34,7 +35,7 @@ def train(
     device: str | None = None,
     resume: bool = False,
     overwrite: bool = False,
-    reading: Annotated[Reading | None, Parameter(name="*", group="Reading")] = None,
+    reading: ReadingOptions = None,
 ) -> None:
     """Train a model on chats, and save it in a folder. Ctrl-C saves it and stops.
 
@@ -45,7 +46,10 @@ def train(
     out
         The folder to write the model to.
     preset
-        The model's size and schedule. Default: small.
+        The size and schedule of an LSTM. Default: small, or a base where English data is scarce.
+    base
+        A pretrained causal language model to use in place of the LSTM: its Hugging Face name, such
+        as HuggingFaceTB/SmolLM2-135M, or its folder.
     minutes
         Train for at most this long. Default: 15.
     steps
@@ -73,6 +77,7 @@ def train(
                 out,
                 model=model,
                 preset=preset,
+                base=base,
                 minutes=minutes,
                 steps=steps,
                 seed=seed,
@@ -88,12 +93,17 @@ def train(
             say("Stopped. To go on from what was saved, run the same command with --resume.")
         raise
     if leads:
-        say(f"Saved in {out}. Try:\n  pagenerator {chat_arguments(trained, out)}")
+        say_saved(out, next(iter(trained.speakers)))
 
 
-def chat_arguments(model: "Model", out: Path) -> str:
-    """The arguments that start a chat with the model's best-known speaker."""
-    return shlex.join(["chat", str(out), "--speaker", next(iter(model.speakers)).id])
+def say_saved(folder: Path, speaker: Speaker) -> None:
+    """Say where the model is, and how to try it."""
+    say(f"Saved in {folder}. Try:\n  pagenerator {chat_arguments(folder, speaker)}")
+
+
+def chat_arguments(folder: Path, speaker: Speaker) -> str:
+    """The arguments that start a chat with one of a model's speakers."""
+    return shlex.join(["chat", str(folder), "--speaker", speaker.id])
 
 
 @contextmanager

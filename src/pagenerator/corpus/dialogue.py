@@ -59,9 +59,15 @@ class Dialogue:
 
 
 def read_dialogue(
-    sources: Sequence[str | Path], reading: Reading | None = None, stored: Sequence[Reading] = ()
+    sources: Sequence[str | Path],
+    reading: Reading | None = None,
+    stored: Sequence[Reading] = (),
+    soloist: str | None = None,
 ) -> Dialogue:
-    """Read `sources` under `reading`, laid over the `stored` settings of models."""
+    """Read `sources` under `reading`, laid over the `stored` settings of models.
+
+    With a `soloist`, a text file in no known format is read as that speaker's lines.
+    """
     if isinstance(sources, str | Path):
         sources = [sources]
     if not sources:
@@ -74,7 +80,7 @@ def read_dialogue(
     people: dict[str, Person] = {}
     exports = []
     for source in sources:
-        for label, format_name, transcript in read_source(source, reading, typed):
+        for label, format_name, transcript in read_source(source, reading, typed, soloist):
             kept = sum(map(len, transcript.chats.values()))
             records = kept + transcript.dropped.total()
             dialogue.sources.append(SourceCount(label, format_name, records, kept))

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from pagenerator.corpus.files import File, archive_files, folder_files
-from pagenerator.corpus.messages import Transcript
+from pagenerator.corpus.messages import Message, Transcript
 from pagenerator.corpus.readers import FILE_FORMATS, FOLDER_FORMATS, chitchat, table
 from pagenerator.corpus.reading import Reading
 from pagenerator.corpus.records import is_json
@@ -26,7 +26,9 @@ class Part(NamedTuple):
     transcript: Transcript
 
 
-def read_source(source: str | Path, reading: Reading, typed: Reading) -> list[Part]:
+def read_source(
+    source: str | Path, reading: Reading, typed: Reading, soloist: str | None = None
+) -> list[Part]:
     """Everything in a file, folder or archive, or in the built-in corpus.
 
     What `reading` adds to `typed` comes from a model. Its format, encoding and columns describe
@@ -37,6 +39,14 @@ def read_source(source: str | Path, reading: Reading, typed: Reading) -> list[Pa
     if str(source) == "chitchat":
         return [Part("chitchat", "chitchat", chitchat.read())]
     plain = reading.with_parsing_of(typed)
+    if soloist and Path(source).is_file():
+        file = File.at(source, typed.encoding)
+        if file.head.strip() and _is_bare_text(file, plain):
+            logger.info("%s is in no chat format, so each line counts as %s's.", source, soloist)
+            transcript = Transcript()
+            for _, line in file.lines():
+                transcript.add("lines", Message(soloist, line))
+            return [Part(file.label, "lines", transcript)]
     if plain == reading:
         return _read(source, reading)
     if Path(source).is_file() and is_json(File.at(source)):
@@ -122,6 +132,12 @@ def _recognise(file: File, reading: Reading) -> str | None:
         return reading.format
     formats = [reading.format] if reading.format else FILE_FORMATS
     return next((name for name in formats if FILE_FORMATS[name].recognise(file, reading)), None)
+
+
+def _is_bare_text(file: File, reading: Reading) -> bool:
+    """Whether a file is text that neither its name, its content nor an option gives a format."""
+    named = reading.format or {".csv", ".tsv"}.intersection(map(str.lower, file.path.suffixes))
+    return not (named or "\0" in file.head or _is_archive(file) or _recognise(file, reading))
 
 
 def _is_archive(file: File) -> bool:

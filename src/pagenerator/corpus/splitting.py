@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from zlib import crc32
 
+from pagenerator.corpus.masking import mask
 from pagenerator.corpus.messages import Split
 from pagenerator.corpus.turns import DISTINCTIVE_BYTES, Turn
 
@@ -75,7 +76,7 @@ class Splitter:
         spacing = max(2, min(_BLOCK_PAIRS, total // 15))
         self._blocks: list[Block] = []
         for name, replies in conversations:
-            marks = [self._mark(reply) for reply in replies]
+            marks = [_mark(reply, public) for reply in replies]
             label = replies[0].split
             if len(replies) <= longest and all(reply.split == label for reply in replies):
                 self._blocks.append(Block(name, label, None, replies, marks))
@@ -130,12 +131,7 @@ class Splitter:
             longest = max(self._lines(block), key=len, default=b"")
             if len(longest) >= DISTINCTIVE_BYTES:
                 marks[split].append(crc32(longest))
-        return {split: _pack(values) for split, values in marks.items()}
-
-    def _mark(self, reply: Turn) -> int:
-        last = (reply.query or "").rpartition("\n")[2]
-        first = reply.text.partition("\n")[0]
-        return crc32(f"{self._public(last)}\n{self._public(first)}".encode())
+        return {split: pack(values) for split, values in marks.items()}
 
     def _lines(self, block: Block) -> list[bytes]:
         texts = [reply.text for reply in block.replies]
@@ -213,12 +209,26 @@ def _hold_out(
     return {block: split for rank in chosen for block in free.pop(rank)}
 
 
-def _pack(marks: Iterable[int]) -> str:
+def marks_of(turn: Turn) -> list[int]:
+    """The marks by which one turn gives its conversation away."""
+    lines = mask(turn.text).encode().split(b"\n")
+    marks = [crc32(line) for line in lines if len(line) >= DISTINCTIVE_BYTES]
+    return marks if turn.query is None else [*marks, _mark(turn, mask)]
+
+
+def _mark(reply: Turn, public: Callable[[str], str]) -> int:
+    last = (reply.query or "").rpartition("\n")[2]
+    first = reply.text.partition("\n")[0]
+    return crc32(f"{public(last)}\n{public(first)}".encode())
+
+
+def pack(marks: Iterable[int]) -> str:
+    """Marks as text."""
     distinct = sorted(set(marks))
     return base64.b64encode(struct.pack(f"<{len(distinct)}I", *distinct)).decode()
 
 
 def unpack(packed: str) -> set[int]:
-    """The marks that `Splitter.marks` packed."""
+    """The marks that `pack` packed."""
     data = base64.b64decode(packed, validate=True)
     return set(struct.unpack_from(f"<{len(data) // 4}I", data))

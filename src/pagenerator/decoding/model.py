@@ -29,6 +29,7 @@ from pagenerator.responder import Decoding, Prompt
 T = TypeVar("T")
 
 _HYPOTHESES = 640  # decoded at once
+_BASE_HYPOTHESES = 128  # each holds megabytes of keys and values
 _PROMPTS = 256
 _CHARACTERS_A_TOKEN = 50  # no token is longer, so the rest of a long query need not be read
 _WHOLE_SENTENCES = re.compile(r".{12,}(?:[.!?…](?=\s)|[。！？]|\S(?=\n))", re.DOTALL)
@@ -70,13 +71,7 @@ class Model:
         """
         path, place = Path(path), choose_device(device)
         description = folder.read_description(path)
-        with folder.reading(path / folder.WEIGHTS) as file:
-            network = Network.restore(
-                description.settings,
-                len(description.tokenizer),
-                len(description.speakers),
-                folder.read_tensors(file).tensors,
-            )
+        network = folder.read_network(path, description)
         return cls(path.resolve().name, description, network.to(place))
 
     def __repr__(self) -> str:
@@ -159,13 +154,16 @@ class Model:
         self, prompts: Sequence[Prompt], decoding: Decoding, count: int
     ) -> list[list[str]]:
         strength = decoding.style * (1 + self.description.guidance)
+        if self.settings.base:  # its tokens are not in the order of these speakers' use
+            decoding = decoding.model_copy(update={"rare_tokens": True})
         if strength == 0:
             for prompt in prompts:
                 self._mixture(prompt.speaker)  # a misspelt name is still an error
             prompts = [prompt._replace(speaker=None) for prompt in prompts]
         if strength == 0 or not self.variant.has_speaker:
             strength = 1
-        size = _HYPOTHESES // decoding.beams if decoding.search == "beam" else _PROMPTS
+        hypotheses = _BASE_HYPOTHESES if self.settings.base else _HYPOTHESES
+        size = hypotheses // (decoding.beams if decoding.search == "beam" else 1)
         search = partial(self._search, strength=strength, decoding=decoding, count=count)
         return self._in_batches(prompts, min(max(size, 1), _PROMPTS), search)
 
@@ -213,7 +211,7 @@ class Model:
         """`work`'s result for each prompt, computed in batches of queries of like length."""
         mixtures = {name: self._mixture(name) for name in {prompt.speaker for prompt in prompts}}
         queries = self._queries([prompt.query for prompt in prompts])
-        order = sorted(range(len(prompts)), key=lambda place: len(queries[place]))
+        order = sorted(range(len(prompts)), key=lambda at: (len(queries[at]), queries[at]))
         results: dict[int, T] = {}
         for start in range(0, len(order), size):
             places = order[start : start + size]

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pagenerator.model.kernels import FrozenLinear, RoughLinear
+from pagenerator.model.kernels import FrozenLinear, Linear, rough_linear
 from pagenerator.model.softmax import OutputLayer
 
 COMMON_TOKENS = 8192
@@ -21,13 +21,13 @@ class FrozenOutput:
 
     def __init__(self, layer: OutputLayer) -> None:
         self._weight, self._bias = layer.weight().detach(), layer.bias.detach()
-        self._rough: dict[int, RoughLinear] = {}
+        self._rough: dict[int, Linear] = {}
 
     def rough(self, features: Tensor, rare_tokens: bool) -> Tensor:
         """The logits of the common tokens, or of all, to about two decimal places."""
         size = len(self._bias) if rare_tokens else min(len(self._bias), COMMON_TOKENS)
         if size not in self._rough:
-            self._rough[size] = RoughLinear(self._weight[:size], self._bias[:size])
+            self._rough[size] = rough_linear(self._weight[:size], self._bias[:size])
         return self._rough[size](features)
 
     @cached_property

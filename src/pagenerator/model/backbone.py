@@ -21,7 +21,7 @@ class Encoded(NamedTuple):
 
     Attributes:
         summary: (batch, summary_size), the paper's h_q or h_r.
-        memory: (batch, time, width), what a decoder attends over.
+        memory: (batch, time, ...), what a decoder attends over.
         mask: (batch, time), true at real tokens.
     """
 
@@ -61,6 +61,9 @@ class Backbone(nn.Module, ABC):
     @abstractmethod
     def output_layer(self) -> tuple[Tensor, Tensor]:
         """The (vocabulary, feature_size) weight and (vocabulary,) bias that give logits."""
+
+    def start_from_unigram(self, log_frequencies: Tensor) -> None:
+        """Take the tokens' log frequencies as a head start, unless the weights know better."""
 
     @abstractmethod
     def encode(self, texts: Padded, dropout: Dropout = NO_DROPOUT) -> Encoded:

@@ -13,12 +13,15 @@ from pydantic_core import from_json
 
 from pagenerator.corpus import Provenance, Reading
 from pagenerator.errors import InputError, describe_invalid
+from pagenerator.model.base import find_base
 from pagenerator.model.settings import Settings
-from pagenerator.model.tokenizer import Tokenizer
+from pagenerator.model.tokenizer import BaseTokenizer, Tokenizer
 from pagenerator.speakers import Speaker, Speakers
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+    from pagenerator.model.network import Network
 
 FORMAT_VERSION = 1
 
@@ -69,12 +72,12 @@ class Description:
             data=_Data(fingerprint=self.provenance.fingerprint, reading=self.provenance.reading),
         )
         # The reading settings as typed can hold a phone number; the provenance's cannot.
-        return {
+        files = {
             CONFIG: config.model_dump_json(indent=2, exclude={"settings": {"data"}}) + "\n",
-            TOKENIZER: self.tokenizer.to_json(),
             SPEAKERS: _SPEAKER_LIST.dump_json(list(self.speakers), indent=1).decode() + "\n",
             CONVERSATIONS: self.provenance.model_dump_json(exclude={"fingerprint", "reading"}),
         }
+        return files if self.settings.base else files | {TOKENIZER: self.tokenizer.to_json()}
 
 
 class _Data(BaseModel):
@@ -120,14 +123,31 @@ def read_description(folder: Path) -> Description:
                 f"{FORMAT_VERSION} that this version reads. Upgrade pagenerator."
             )
         config = _Config.model_validate(stored)
-    with reading(folder / TOKENIZER) as path:
-        tokenizer = Tokenizer.from_json(path.read_text(encoding="utf-8"))
+    tokenizer: Tokenizer
+    if base := config.settings.base:
+        tokenizer = BaseTokenizer(find_base(base, config.settings.base_revision, beside=folder))
+    else:
+        with reading(folder / TOKENIZER) as path:
+            tokenizer = Tokenizer.from_json(path.read_text(encoding="utf-8"))
     with reading(folder / SPEAKERS) as path:
         speakers = Speakers(_SPEAKER_LIST.validate_json(path.read_bytes()))
     with reading(folder / CONVERSATIONS) as path:
         provenance = Provenance.model_validate(from_json(path.read_bytes()) | dict(config.data))
     settings = config.settings.model_copy(update={"data": provenance.reading})
     return Description(settings, tokenizer, speakers, provenance, config.guidance, config.finished)
+
+
+def read_network(folder: Path, description: Description) -> "Network":
+    """The network that `description`, of the same folder, describes."""
+    from pagenerator.model.network import Network
+
+    settings, tokenizer, speakers = (
+        description.settings,
+        description.tokenizer,
+        description.speakers,
+    )
+    with reading(folder / WEIGHTS) as path:
+        return Network.restore(settings, tokenizer, len(speakers), read_tensors(path).tensors)
 
 
 def read_tensors(path: Path) -> TensorFile:
@@ -171,7 +191,7 @@ def write(folder: Path, files: Mapping[str, str | TensorFile], *, anew: bool = F
         for name, content in files.items():
             _write_durably(partials[name], content)
         if anew:
-            for name in (CHECKPOINT, WEIGHTS):
+            for name in (CHECKPOINT, WEIGHTS, TOKENIZER):
                 (folder / name).unlink(missing_ok=True)
         for name, partial in partials.items():
             partial.replace(folder / name)

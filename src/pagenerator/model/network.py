@@ -1,6 +1,6 @@
 """The one network behind every variant: speakers, prior and posterior, over a backbone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from typing import Self
 
 import torch
@@ -11,9 +11,11 @@ from pagenerator.model.backbone import Backbone, Encoded, table
 from pagenerator.model.gaussian import Gaussian
 from pagenerator.model.lstm import LstmBackbone
 from pagenerator.model.noise import NO_DROPOUT, Dropout
+from pagenerator.model.pretrained import PretrainedBackbone
 from pagenerator.model.sequences import Padded
 from pagenerator.model.settings import Settings
 from pagenerator.model.softmax import OutputLayer
+from pagenerator.model.tokenizer import BaseTokenizer
 
 UNKNOWN = 0
 """The unknown speaker's row of the speaker table. The model's n-th speaker has row n + 1."""
@@ -37,17 +39,23 @@ class Network(nn.Module):
     for z, that tensor has width 0, so one code path serves them all.
     """
 
-    def __init__(self, settings: Settings, vocabulary: int, speakers: int) -> None:
+    def __init__(self, settings: Settings, tokens: Sized, speakers: int) -> None:
+        """`tokens` is the tokenizer. A pretrained base's brings that base with it."""
         super().__init__()
+        vocabulary = len(tokens)
         self.variant = variant = settings.variant
         self.latent_size = settings.latent_size * variant.latent
         voice_size = settings.bias_rank if variant.speaker_bias else settings.speaker_size
         voice_size *= variant.has_speaker
         condition_size = self.latent_size + voice_size * variant.speaker_in_decoder
 
-        self.backbone: Backbone = LstmBackbone(settings, vocabulary, condition_size)
+        self.backbone: Backbone = (
+            PretrainedBackbone(settings, tokens, condition_size)
+            if isinstance(tokens, BaseTokenizer)
+            else LstmBackbone(settings, vocabulary, condition_size)
+        )
         summary_size = self.backbone.summary_size
-        spread = 0.0 if variant.speaker_bias else 0.1
+        spread = 0.0 if variant.speaker_bias else 0.01  # a speaker with few lines keeps this noise
         self.voices = table(speakers + 1, voice_size, spread)
         if variant.speaker_bias:
             self.bias_basis = table(vocabulary, voice_size, 0.1)
@@ -63,15 +71,24 @@ class Network(nn.Module):
 
     @classmethod
     def restore(
-        cls, settings: Settings, vocabulary: int, speakers: int, weights: Mapping[str, Tensor]
+        cls, settings: Settings, tokens: Sized, speakers: int, weights: Mapping[str, Tensor]
     ) -> Self:
         """A network with saved `weights`, which must fit it and be finite."""
-        with torch.device("meta"):  # allocates nothing, whatever sizes the settings claim
-            network = cls(settings, vocabulary, speakers)
-        network.load_state_dict({name: weights[name].float() for name in weights}, assign=True)
+        # "meta" allocates nothing, whatever sizes the settings claim.
+        with torch.device("cpu" if settings.base else "meta"), torch.random.fork_rng(devices=[]):
+            network = cls(settings, tokens, speakers)
+        if differing := weights.keys() ^ network.trained_weights().keys():
+            raise ValueError(f"{min(differing)} is missing or unknown")
+        state = {name: weight.float() for name, weight in weights.items()}
+        state["voices"] = state["voices"][: speakers + 1]  # new voices are saved before their names
+        network.load_state_dict(state, strict=False, assign=True)
         if not all(weight.sum().isfinite() for weight in weights.values()):
             raise ValueError("some weights are not numbers")
         return network
+
+    def trained_weights(self) -> dict[str, nn.Parameter]:
+        """What training changes and a model folder holds: all but a pretrained base."""
+        return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
 
     @property
     def device(self) -> torch.device:
@@ -82,7 +99,7 @@ class Network(nn.Module):
     def start_from_unigram(self, counts: Tensor) -> None:
         """Set the output biases to the tokens' log frequencies, which saves learning them."""
         log_frequencies = ((counts + 0.5) / (counts + 0.5).sum()).log()
-        self.backbone.output_layer()[1].copy_(log_frequencies)
+        self.backbone.start_from_unigram(log_frequencies)
         if self.variant.latent:
             self.bow_bias.copy_(log_frequencies)
 

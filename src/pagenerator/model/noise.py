@@ -31,9 +31,14 @@ def _mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
 
 @dataclass(frozen=True)
 class Noise:
-    """A source of noise for each row. Draws for different purposes are independent."""
+    """A source of noise for each row. Draws for different purposes are independent.
+
+    Attributes:
+        origin: What the rows' keys were derived from, along with their numbers.
+    """
 
     keys: NDArray[np.uint64]
+    origin: int = 0
 
     @classmethod
     def of(cls, keys: Iterable[int]) -> Self:
@@ -43,7 +48,12 @@ class Noise:
     @classmethod
     def of_examples(cls, seed: int, step: int, examples: NDArray[np.int64]) -> Self:
         """One row for each example of a training step."""
-        return cls(_mix(examples.astype(np.uint64) * _GOLDEN + np.uint64(key(seed, step))))
+        return cls.numbered(key(seed, step), examples)
+
+    @classmethod
+    def numbered(cls, origin: int, numbers: NDArray[np.int64]) -> Self:
+        """One row for each number."""
+        return cls(_mix(numbers.astype(np.uint64) * _GOLDEN + np.uint64(origin)), origin)
 
     def uniform(self, purpose: str, size: int) -> NDArray[np.float32]:
         """(rows, size) draws, strictly between 0 and 1."""
@@ -64,11 +74,17 @@ class Dropout:
     noise: Noise | None = None
 
     def __call__(self, purpose: str, values: Tensor) -> Tensor:
-        """`values`, of shape (time, batch, width), with a share of each example's units zeroed."""
+        """`values`, of shape (..., rows, width), with a share of each row's units zeroed."""
         if self.noise is None or self.rate == 0:
             return values
         kept = torch.from_numpy(self.noise.uniform(purpose, values.shape[-1]) >= self.rate)
         return values * (kept / (1 - self.rate)).to(values)
+
+    def of_tokens(self, tokens: Tensor) -> "Dropout":
+        """Dropout with one mask for each of these tokens, wherever in the step they stand."""
+        if self.noise is None or self.rate == 0:
+            return self
+        return Dropout(self.rate, Noise.numbered(self.noise.origin, tokens.cpu().numpy()))
 
 
 NO_DROPOUT = Dropout()

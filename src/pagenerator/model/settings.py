@@ -30,6 +30,18 @@ PRESETS: dict[str, dict[str, Any]] = {
         "precision": "fp32",
         "steps": 300,
     },
+    "base": {
+        "base": "HuggingFaceTB/SmolLM2-135M",
+        "encoder_size": 32,
+        "latent_size": 16,
+        "bow_size": 32,
+        "dropout": 0.0,
+        "sampled_tokens": 4096,
+        "batch_size": 32,
+        "learning_rate": 2e-3,
+        "epochs": 4,
+        "valid_pairs": 400,
+    },
     "paper": {
         "vocabulary": 20_000,
         "min_token_count": 2,
@@ -46,7 +58,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "decay_share": 0.1,
         "anneal_steps": 100_000,
         "anneal_share": 0.5,
-        "sampled_tokens": 2048,
+        "sampled_tokens": 1024,
         "minutes": None,
         "epochs": 250,
     },
@@ -61,13 +73,22 @@ class Settings(BaseModel):
     )
 
     preset: str = "small"
-    """The defaults for all other settings: `tiny`, `small` or `paper`."""
+    """The defaults for all other settings: `tiny`, `small`, `paper`, or `base` with a base."""
     model: str = "guided"
     """The variant to train."""
     seed: int = 0
     """Fixes the initial weights, the order of examples and all noise."""
     data: Reading = Field(default_factory=Reading)
     """How the sources are read: the reading options, as a table."""
+
+    base: str | None = None
+    """A causal language model to use in place of the LSTM: its Hugging Face name, or a folder."""
+    base_revision: str | None = None
+    """The base's branch, tag or commit. A model stores the one that it was trained on."""
+    base_layers: int = Field(6, ge=1)
+    """How many of the base's layers, from the top, are adapted and conditioned."""
+    lora_rank: int = Field(8, ge=1, le=1024)
+    """The rank of their adapters."""
 
     vocabulary: int = Field(8000, ge=300, le=1_000_000)
     """The most subword tokens."""
@@ -108,9 +129,9 @@ class Settings(BaseModel):
 
     speaker_dropout: float = Field(0.15, ge=0, lt=1)
     """Guided models: the share of examples trained as the unknown speaker."""
-    speaker_decay: float = Field(0.0, ge=0)
+    speaker_decay: float = Field(10.0, ge=0)
     """Guided models: how hard a speaker with few replies is pulled toward the unknown one."""
-    guided_bow: float = Field(1.0, ge=0)
+    guided_bow: float = Field(0.3, ge=0)
     """`guided`: the weight of the BOW loss, which is 1 in the paper's models."""
     guided_noise: float = Field(0.6, ge=0, le=5)
     """`guided`: the default scale of z's noise in replies, which is 1 in the paper's models."""
@@ -123,12 +144,14 @@ class Settings(BaseModel):
     """Without `steps`: the most passes over the data, each counted as 50 steps at least."""
     patience: int = Field(2, ge=1)
     """Without `steps`: wind down after this many validations in a row bring no gain."""
+    valid_pairs: int | None = Field(None, ge=1)
+    """Validate on no more than this many pairs."""
 
     batch_size: int = Field(128, ge=1, le=65_536)
     """Pairs in a step, over all devices."""
-    learning_rate: float = Field(4e-3, gt=0)
+    learning_rate: float = Field(1e-2, gt=0)
     """Adam's peak rate."""
-    weight_decay: float = Field(0.05, ge=0)
+    weight_decay: float = Field(0.1, ge=0)
     """Decoupled weight decay of matrices."""
     clip_norm: float = Field(25.0, gt=0)
     """The longest gradient, of the loss for each pair."""
@@ -176,6 +199,8 @@ class Settings(BaseModel):
                 table = " in the [data] table" if near[0] in Reading.model_fields else ""
                 hint = f"Did you mean {near[0]!r}{table}?"
             raise InputError(f"There is no setting {name!r}. {hint}")
+        if "base" in chosen and chosen.setdefault("preset", "base") != "base":
+            raise InputError("Give a preset, which is an LSTM's, or a base, but not both.")
         values = dict(PRESETS.get(str(chosen.get("preset", "small")), {}))
         if "steps" in chosen or "minutes" in chosen or "epochs" in chosen:
             values["steps"] = None  # a budget that is given replaces the preset's

@@ -80,13 +80,14 @@ class _SoftmaxLoss(torch.autograd.Function):
         targets: Tensor,
         rows: Tensor | None,
     ) -> Tensor:
-        wanted = ctx.needs_input_grad[0]
+        wanted, learns_weight, learns_bias = ctx.needs_input_grad[:3]
         counts = None if rows is None else rows.bincount(minlength=len(features))
         if rows is None:
             rows = torch.arange(len(targets), device=features.device)
         size = max(1, _CHUNK // len(weight) // 128) * 128
         loss = torch.zeros((), device=features.device)
-        feature_gradients, weight_gradient, bias_gradient = [], None, torch.zeros_like(bias)
+        feature_gradients, weight_gradient = [], None
+        bias_gradient = torch.zeros_like(bias) if learns_bias else None
         for start in range(0, len(features), size):
             chunk = features[start : start + size]
             inside = (rows >= start) & (rows < start + size)
@@ -102,13 +103,17 @@ class _SoftmaxLoss(torch.autograd.Function):
                 buffer *= counts[start : start + size, None].to(buffer)
             buffer.index_put_(places, buffer.new_tensor(-1.0), accumulate=True)
             feature_gradients.append(buffer @ weight)
-            product = buffer.T @ chunk
-            weight_gradient = product if weight_gradient is None else weight_gradient.add_(product)
-            bias_gradient += buffer.new_ones(len(chunk)) @ buffer
+            if weight_gradient is not None:
+                weight_gradient.addmm_(buffer.T, chunk)
+            elif learns_weight:
+                weight_gradient = buffer.T @ chunk
+            if bias_gradient is not None:
+                bias_gradient += buffer.new_ones(len(chunk)) @ buffer
         if wanted:
             ctx.save_for_backward(torch.cat(feature_gradients), weight_gradient, bias_gradient)
         return loss
 
     @staticmethod
     def backward(ctx: Any, factor: Tensor) -> tuple[Tensor | None, ...]:
-        return *(gradient.mul_(factor) for gradient in ctx.saved_tensors), None, None
+        gradients = (each if each is None else each.mul_(factor) for each in ctx.saved_tensors)
+        return *gradients, None, None

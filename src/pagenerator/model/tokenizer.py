@@ -3,17 +3,19 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import tokenizers
 from tokenizers import decoders, models, pre_tokenizers, trainers
 
 from pagenerator.corpus.masking import PLACEHOLDERS
+from pagenerator.model.base import Base
 
 END = 0
 """The token that ends a text. It also starts the decoder, and pads."""
 
 _PLACEHOLDER = re.compile("|".join(map(re.escape, PLACEHOLDERS)))
+_BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
 _SAMPLE_CHARACTERS = 20_000_000  # more text than this no longer changes the vocabulary much
 _LONGEST_SAMPLE = 1000
 _LONGEST_TOKEN = 18  # bytes; keeps whole Chinese sentences from becoming tokens
@@ -72,13 +74,77 @@ class Tokenizer:
     @cached_property
     def spellings(self) -> list[bytes]:
         """The bytes of each token; empty for `END` and the placeholders, which are not speech."""
-        # Byte-level BPE writes a visible byte as itself, and the n-th other byte as U+0100 + n.
-        symbols = sorted(map(ord, pre_tokenizers.ByteLevel.alphabet()))
-        hidden = [byte for byte in range(256) if byte not in symbols]
-        to_byte = dict(enumerate(hidden, start=256))
-        reserved = self._bpe.get_added_tokens_decoder()
-        spellings = [b""] * len(self)
-        for token, id_ in self._bpe.get_vocab().items():
-            if id_ not in reserved:
-                spellings[id_] = token.translate(to_byte).encode("latin-1")
-        return spellings
+        return _spellings(self._bpe)
+
+
+class BaseTokenizer(Tokenizer):
+    """A pretrained base's tokens, numbered after `END` and the placeholders.
+
+    Attributes:
+        base_ids: The base's id for each token. `END` is its line end, and a placeholder its "X".
+        opening: The tokens that the base reads before a query.
+        turn: Those between a query's end and the reply.
+    """
+
+    def __init__(self, base: Base) -> None:
+        from transformers import AutoTokenizer
+
+        try:
+            loaded: Any = AutoTokenizer.from_pretrained(base.folder, trust_remote_code=False)
+            super().__init__(loaded.backend_tokenizer)
+        except Exception as error:  # transformers raises all kinds
+            raise base.unusable(error) from None
+        self.base, self._own = base, 1 + len(PLACEHOLDERS)
+        self._bpe.no_padding()
+        self._bpe.no_truncation()
+        line_end, blank = (self._base_ids([text])[0][-1] for text in ("A\n", "A X"))
+        size = self._bpe.get_vocab_size()
+        self.base_ids = [line_end, *[blank] * len(PLACEHOLDERS), *range(size)]
+        self._space = " " if _is_byte_level(self._bpe) else ""  # SentencePiece adds its own
+        start = [id_ for id_ in self._bpe.encode("A").ids[:1] if id_ in loaded.all_special_ids]
+        opening, turn = self._base_ids(["A:", "B:"])
+        self.opening = [id_ + self._own for id_ in start + opening]
+        self.turn = [id_ + self._own for id_ in turn]
+
+    def __len__(self) -> int:
+        return len(self.base_ids)
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        parts = [[part.strip(" ") for part in _PLACEHOLDER.split(text)] for text in texts]
+        spaced = [part and self._space + part for own in parts for part in own]
+        pieces = iter([id_ + self._own for id_ in ids] for ids in self._base_ids(spaced))
+        encoded = []
+        for text in texts:
+            encoded.append(ids := next(pieces))
+            for placeholder in _PLACEHOLDER.findall(text):
+                ids += [1 + PLACEHOLDERS.index(placeholder), *next(pieces)]
+        return encoded
+
+    @cached_property
+    def spellings(self) -> list[bytes]:
+        return [b""] * self._own + _spellings(self._bpe)
+
+    def _base_ids(self, texts: list[str]) -> list[list[int]]:
+        return [one.ids for one in self._bpe.encode_batch_fast(texts, add_special_tokens=False)]
+
+
+def _is_byte_level(bpe: tokenizers.Tokenizer) -> bool:
+    return "ByteLevel" in repr(bpe.decoder)
+
+
+def _spellings(bpe: tokenizers.Tokenizer) -> list[bytes]:
+    # Byte-level BPE writes a visible byte as itself, and the n-th other byte as U+0100 + n.
+    symbols = sorted(map(ord, pre_tokenizers.ByteLevel.alphabet()))
+    to_byte = dict(enumerate((byte for byte in range(256) if byte not in symbols), start=256))
+    byte_level, reserved = _is_byte_level(bpe), bpe.get_added_tokens_decoder()
+    spellings = [b""] * bpe.get_vocab_size()
+    for token, id_ in bpe.get_vocab().items():
+        if id_ in reserved:
+            spellings[id_] = token.encode() if token.isspace() else b""
+        elif byte_level:
+            spellings[id_] = token.translate(to_byte).encode("latin-1")
+        elif byte := _BYTE_TOKEN.fullmatch(token):
+            spellings[id_] = bytes.fromhex(byte[1])
+        else:
+            spellings[id_] = token.replace("▁", " ").encode()
+    return spellings

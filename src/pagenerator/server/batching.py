@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+from pagenerator.memory import release_freed_memory
 from pagenerator.responder import Decoding, Prompt, Responder
-from pagenerator.server.memory import release_freed_memory
 from pagenerator.server.refusals import Refusal, overloaded
 
 # Load is counted in rows of the decoder: one for a reply, or one for each of its beams.

@@ -15,7 +15,7 @@ from pagenerator.training.team import Team
 
 Ids = NDArray[np.int64]
 
-_BUCKETS = 12  # of reply lengths; each is cut into as many batches, by query length
+_BUCKETS = 24  # of reply lengths; each is cut into as many batches, by query length
 
 
 def bucketed(order: Ids, lengths: Ids, size: int) -> Ids:
@@ -84,12 +84,12 @@ class Batches:
         tokens, chances = map(self._tensor, sample)
         return batch._replace(sample=TokenSample(tokens, -chances.log().float()))
 
-    def in_turn(self) -> Iterator[Batch]:
-        """Every example once over all processes, always with the same noise, for validation."""
+    def in_turn(self, step: int = -1) -> Iterator[Batch]:
+        """Every example once over all processes, with that step's noise and the exact softmax."""
         order = bucketed(np.arange(len(self.examples)), self.examples.lengths, self.size)
         starts = range(0, len(order), self.size)
         for start in starts[self._team.rank :: self._team.size]:
-            yield self._batch(order[start : start + self.size], -1)
+            yield self._batch(order[start : start + self.size], step)
 
     def _batch(self, chosen: Ids, step: int) -> Batch:
         speakers = self.examples.speakers[chosen]

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from pagenerator.errors import InputError
+from pagenerator.memory import release_freed_memory, reused_memory
 from pagenerator.model.devices import uses_bf16
 from pagenerator.model.folder import TensorFile
 from pagenerator.model.network import Network
@@ -18,8 +19,8 @@ from pagenerator.model.objective import objective
 from pagenerator.model.settings import Settings
 from pagenerator.training.batching import Batches
 from pagenerator.training.examples import REPLY, Examples
+from pagenerator.training.interrupts import deferred_interrupts
 from pagenerator.training.optimiser import LazyAdam
-from pagenerator.training.process import deferred_interrupts, reused_memory
 from pagenerator.training.schedule import Schedule, State
 from pagenerator.training.team import Team
 
@@ -58,11 +59,7 @@ class Trainer:
         self._schedule = Schedule(
             settings, self._train.steps_an_epoch, len(valid) / self._train.size
         )
-        self._parameters = {
-            name: parameter
-            for name, parameter in network.named_parameters()
-            if parameter.requires_grad
-        }
+        self._parameters = network.trained_weights()
         self._optimiser = LazyAdam(self._parameters, settings.weight_decay, settings.clip_norm)
         self._best = {name: value.cpu().clone() for name, value in self._weights().items()}
         self._bf16 = uses_bf16(settings.precision, team.device)
@@ -79,14 +76,14 @@ class Trainer:
         """
         state, schedule = self.state, self._schedule
         first_step, started = state.step, time.perf_counter() - state.seconds
-        with deferred_interrupts() as interrupted, reused_memory() as release_memory:
+        with deferred_interrupts() as interrupted, reused_memory():
             while not schedule.is_over(state):
                 self._step()
                 # All processes go by the leader's clock, and stop if any of them is told to.
                 seconds = (time.perf_counter() - started) * self._team.leads
                 state.seconds, stopping = self._team.total(seconds, interrupted.is_set())
                 if state.step % _STEPS_BETWEEN_RELEASES == 0:
-                    release_memory()
+                    release_freed_memory()
                 progress = self._progress()
                 if state.step - first_step == _STEPS_BEFORE_ESTIMATE and progress.share < 0.5:
                     logger.info("About %s to go.", _duration(progress.seconds_left))

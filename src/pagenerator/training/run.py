@@ -1,6 +1,7 @@
 """One training run, from a corpus to a model folder."""
 
 import logging
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,11 +12,12 @@ from filelock import FileLock, Timeout
 from pagenerator.corpus import Corpus
 from pagenerator.errors import InputError
 from pagenerator.model import folder
+from pagenerator.model.base import find_base
 from pagenerator.model.folder import Description, TensorFile
 from pagenerator.model.network import Network
 from pagenerator.model.noise import key
 from pagenerator.model.settings import Settings
-from pagenerator.model.tokenizer import Tokenizer
+from pagenerator.model.tokenizer import BaseTokenizer, Tokenizer
 from pagenerator.training.examples import Examples
 from pagenerator.training.loop import Progress, Snapshot, Trainer
 from pagenerator.training.team import Team
@@ -47,9 +49,13 @@ def exclusive(out: Path) -> Iterator[None]:
 
 
 def describe(corpus: Corpus, settings: Settings) -> Description:
-    """A new model's description, with a vocabulary learned from the training split."""
-    texts = [text for pair in corpus.split("train") for text in (pair.query, pair.reply)]
-    tokenizer = Tokenizer.train(texts, settings.vocabulary, settings.min_token_count)
+    """A new model's description, with a vocabulary learned from the training split, or a base's."""
+    tokenizer: Tokenizer
+    if settings.base:
+        tokenizer = BaseTokenizer(find_base(settings.base, settings.base_revision))
+    else:
+        texts = [text for pair in corpus.split("train") for text in (pair.query, pair.reply)]
+        tokenizer = Tokenizer.train(texts, settings.vocabulary, settings.min_token_count)
     guidance = FIXED_GUIDANCE * settings.variant.guided
     return Description(
         settings, tokenizer, corpus.speakers, corpus.provenance(), guidance, finished=False
@@ -71,12 +77,15 @@ def fit(
         description.tokenizer,
         description.speakers,
     )
+    held_out = corpus.split("valid")
+    held_out = held_out[:: math.ceil(len(held_out) / (settings.valid_pairs or len(held_out)))]
     train, valid = (
-        Examples(corpus.split(name), tokenizer, speakers, settings) for name in ("train", "valid")
+        Examples(pairs, tokenizer, speakers, settings)
+        for pairs in (corpus.split("train"), held_out)
     )
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(key(settings.seed))
-        network = Network(settings, len(tokenizer), len(speakers))
+        network = Network(settings, tokenizer, len(speakers))
     network.start_from_unigram(torch.from_numpy(train.counts))
     trainer = Trainer(network.to(team.device), settings, train, valid, team)
     if resume and (out / folder.CHECKPOINT).exists():
@@ -88,7 +97,7 @@ def fit(
     logger.info(
         "Training %s (%.1fM weights) on %s pairs from %s speakers, on %s.",
         settings.model,
-        sum(parameter.numel() for parameter in network.parameters()) / 1e6,
+        sum(parameter.numel() for parameter in network.trained_weights().values()) / 1e6,
         *(f"{len(train):,}", f"{len(speakers):,}"),
         team.device if team.size == 1 else f"{team.size} x {team.device.type}",
     )

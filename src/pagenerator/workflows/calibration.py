@@ -20,6 +20,7 @@ MOST_GUIDANCE = 3.0
 """Beyond this, replies drift into names and catchphrases."""
 
 _QUERIES = 300
+_BASE_QUERIES = 40  # a base replies a hundred times more slowly
 _FEWEST_REAL_REPLIES = 50  # with fewer, the yardstick is mostly noise
 _FEWEST_JUDGED_REPLIES = 10
 _HALVINGS = 4
@@ -33,7 +34,9 @@ def calibrate(model: Model, corpus: Corpus) -> float:
     guidance = model.description.guidance
     if not model.variant.has_speaker:
         return guidance
-    task = attribution_task(corpus, "valid", limit=_QUERIES)
+    task = attribution_task(
+        corpus, "valid", limit=_BASE_QUERIES if model.settings.base else _QUERIES
+    )
     if task is None or task.real is None or len(task.real.positions) < _FEWEST_REAL_REPLIES:
         logger.info("There are too few speakers or lines to test whether their voices differ.")
     else:

@@ -21,7 +21,7 @@ _SPEAKERS = 4
 
 def train_demo(out: Path, minutes: float, watch: Callable[[Progress], None]) -> Model:
     """Train on the built-in corpus. A demo that is already in `out` is finished, not repeated."""
-    return train("chitchat", out, minutes=minutes, resume=True, watch=watch)
+    return train("chitchat", out, preset="small", minutes=minutes, resume=True, watch=watch)
 
 
 def demo_replies(model: Model) -> dict[str, list[str]]:

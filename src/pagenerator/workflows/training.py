@@ -11,11 +11,13 @@ from pagenerator.corpus import Corpus, Reading, read_corpus
 from pagenerator.decoding.model import Model
 from pagenerator.errors import InputError
 from pagenerator.model import folder
+from pagenerator.model.base import find_base
 from pagenerator.model.settings import Settings, chosen_settings
 from pagenerator.training.loop import Progress
 from pagenerator.training.run import describe, exclusive, fit
 from pagenerator.training.team import join_team
 from pagenerator.workflows.calibration import calibrate
+from pagenerator.workflows.choice import choose_preset
 
 logger = logging.getLogger(__name__)
 
@@ -40,8 +42,9 @@ def train(
         resume: Go on with the run in `out`, under its settings, or start one if there is none.
         overwrite: Replace the model in `out`.
         watch: Is told of the progress after each step.
-        options: Any field of `Settings` (such as `preset`, `model`, `minutes`, `steps` and `seed`)
-            or of `Reading` (such as `alias` and `exclude`).
+        options: Any field of `Settings` (such as `preset`, `base`, `model`, `minutes` and `seed`)
+            or of `Reading` (such as `alias` and `exclude`). With neither `preset` nor `base`, the
+            amount and language of the data decide between the LSTM and a base.
 
     Raises:
         InputError: If a source or a setting is at fault, or `out` is taken.
@@ -57,6 +60,8 @@ def train(
         settings, provenance = stored.settings.model_copy(update=named), [stored.provenance]
     sources = [sources] if isinstance(sources, str | Path) else sources
     corpus = read_corpus(sources, settings.data if "data" in chosen else None, provenance)
+    if not stored and not chosen.keys() & {"preset", "base"}:
+        settings = Settings.create(**chosen, preset=choose_preset(corpus.split("train"), chosen))
     return train_on(corpus, out, settings, resume=resume, overwrite=overwrite, watch=watch)
 
 
@@ -71,6 +76,9 @@ def train_on(
 ) -> Model:
     """`train`, for a corpus that is already read and settings that are already made."""
     out = Path(out)
+    if settings.base:
+        base = find_base(settings.base, settings.base_revision, beside=out)
+        settings = settings.model_copy(update={"base": base.name, "base_revision": base.revision})
     with join_team(settings.device) as team, exclusive(out) if team.leads else nullcontext():
         if stored := _run_to_resume(out, resume, overwrite):
             _check_same_run(out, stored, corpus, settings)

@@ -1,0 +1,65 @@
+"""Choosing between the LSTM and a pretrained base, when the user has not."""
+
+import logging
+from collections.abc import Collection, Sequence
+
+from pagenerator.corpus import Pair
+from pagenerator.metrics.words import words
+from pagenerator.model.settings import PRESETS
+
+logger = logging.getLogger(__name__)
+
+LSTM_PAIRS = 30_000
+"""With this many training pairs, the LSTM is chosen."""
+
+_LSTM_SETTINGS = {"vocabulary", "min_token_count", "word_size", "decoder_size", "tie_embeddings"}
+_BASE_SETTINGS = {"base_revision", "base_layers", "lora_rank"}
+# Frequent in English, and in no other widely written language.
+_ENGLISH = {
+    "the",
+    "you",
+    "and",
+    "that",
+    "it",
+    "what",
+    "this",
+    "with",
+    "your",
+    "just",
+    "have",
+    "n't",
+}
+_ENGLISH_SHARE = 0.05  # of words; English dialogue has 0.10 to 0.15
+_SAMPLE = 2000
+
+
+def choose_preset(pairs: Sequence[Pair], named: Collection[str]) -> str:
+    """The preset for these training pairs and the settings that the user named. It says why."""
+    base = PRESETS["base"]["base"]
+    if _LSTM_SETTINGS.intersection(named):
+        return "small"
+    if _BASE_SETTINGS.intersection(named):
+        reason = "the settings are a base's"
+    elif len(pairs) >= LSTM_PAIRS:
+        logger.info("Using the LSTM, as %s pairs are enough for it.", f"{len(pairs):,}")
+        return "small"
+    elif english_share(pairs) < _ENGLISH_SHARE:
+        logger.info(
+            "Using the LSTM, as the default base knows only English. With this little data, "
+            "a --base that knows the chats' language may reply better."
+        )
+        return "small"
+    else:
+        reason = f"{len(pairs):,} pairs are too few for an LSTM to learn English from"
+    logger.info(
+        "Using the pretrained base %s, as %s. Its first use downloads 270 MB from Hugging Face; "
+        "no chat is sent. For the LSTM, give --preset small.",
+        *(base, reason),
+    )
+    return "base"
+
+
+def english_share(pairs: Sequence[Pair]) -> float:
+    """The share of the replies' words that mark a text as English."""
+    sample = [word for pair in pairs[:: 1 + len(pairs) // _SAMPLE] for word in words(pair.reply)]
+    return sum(word in _ENGLISH for word in sample) / max(1, len(sample))
