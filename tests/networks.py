@@ -29,7 +29,9 @@ def random_model(model, guidance=0.0, **overrides):
     network, settings = random_network(model, len(tokenizer), **overrides)
     speakers = Speakers(Speaker(name, name, 50) for name in ("Ana", "Ben", "Cy"))
     provenance = Provenance.model_construct(fingerprint="", reading=Reading(), conversations={})
-    description = Description(settings, tokenizer, speakers, provenance, guidance, finished=True)
+    description = Description(
+        settings, tokenizer, speakers, provenance, guidance, 0.7, finished=True
+    )
     return Model(model, description, network)
 
 

@@ -35,8 +35,8 @@ class Decoding(BaseModel):
 
     style: float = Field(1.0, ge=0, le=5)
     """How strongly the speaker shows: 0 is neutral, 1 natural, and more is caricature."""
-    search: Literal["greedy", "sample", "beam"] = "greedy"
-    """Take the likeliest token, draw one at random, or run a beam search."""
+    search: Literal["greedy", "sample", "beam"] | None = None
+    """Default: the model's own, which is a mild sampling if it is guided, and else greedy."""
     temperature: float = Field(1.0, gt=0, le=10)
     """When sampling: below 1 is safer, above 1 wilder."""
     top_p: float = Field(0.9, gt=0, le=1)
@@ -62,18 +62,24 @@ class Decoding(BaseModel):
             raise ValueError("min_tokens must not exceed max_tokens")
         return self
 
+    @model_validator(mode="before")
+    @classmethod
+    def _implied_search(cls, options: Any) -> Any:
+        """A sampling option, or `beams`, selects its search."""
+        if isinstance(options, dict) and "search" not in options:
+            if "beams" in options:
+                return options | {"search": "beam"}
+            if options.keys() & {"temperature", "top_p", "top_k"}:
+                return options | {"search": "sample"}
+        return options
+
     @classmethod
     def create(cls, **options: Any) -> Self:
-        """Options as a user typed them: a sampling option, or `beams`, implies its search.
+        """Options as a user typed them.
 
         Raises:
             InputError: If an option is unknown or invalid.
         """
-        if "search" not in options:
-            if "beams" in options:
-                options["search"] = "beam"
-            elif options.keys() & {"temperature", "top_p", "top_k"}:
-                options["search"] = "sample"
         try:
             return cls(**options)
         except ValidationError as error:

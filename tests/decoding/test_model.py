@@ -1,4 +1,5 @@
 import math
+from collections import Counter
 
 import pytest
 import torch
@@ -10,8 +11,14 @@ from pagenerator import Decoding, InputError, Prompt
 from pagenerator.corpus.masking import PLACEHOLDERS
 from pagenerator.decoding import shortlist
 from pagenerator.decoding.constraints import BLANK, Spelling
+from pagenerator.decoding.guidance import (
+    COMMONNESS,
+    GUIDED_TOKENS,
+    PLAUSIBLE,
+    REPETITION,
+    TEMPERATURE,
+)
 from pagenerator.decoding.scoring import log_likelihoods
-from pagenerator.decoding.step import GUIDED_TOKENS, PLAUSIBLE
 from pagenerator.model.network import UNKNOWN
 from pagenerator.model.noise import Noise
 from pagenerator.model.sequences import Padded
@@ -24,7 +31,7 @@ PROMPTS = [
     for seed, query in enumerate(["the lazy dog", "你好", "Where were we? over the quick fox", ""])
     for speaker in ("Ana", "Cy", None)
 ]
-SEARCHES = [Decoding(search=search, max_tokens=12) for search in ("greedy", "sample", "beam")]
+SEARCHES = [Decoding(search=search, max_tokens=12) for search in (None, "greedy", "sample", "beam")]
 
 
 def ids(model, text):
@@ -37,7 +44,7 @@ def at_the_prior_mean(model, query, row):
     return network.prior(summary, voice).mean if model.latent else torch.zeros(0), voice
 
 
-def plain_next(model, query, row, reply, strength):
+def plain_next(model, query, row, reply, strength, repeats=True):
     """The scores of the token after `reply`, over the whole vocabulary."""
     speaker, unknown = (
         plain_logits(
@@ -50,19 +57,25 @@ def plain_next(model, query, row, reply, strength):
         states = spelling.advance(states, [token])
     penalties = spelling.penalties(torch.tensor(states).numpy())
     scores = unknown + strength * (speaker - unknown) + penalties
-    if strength > 1:
-        best = (speaker + penalties).topk(GUIDED_TOKENS).values
-        scores[speaker < max(best[0] + math.log(PLAUSIBLE), best[-1])] = -math.inf
-        return scores.log_softmax(0)
-    return scores
+    if strength <= 1 and not model.variant.guided:
+        return scores
+    judge = speaker + penalties if strength > 1 else scores.clone()
+    best = judge.topk(GUIDED_TOKENS).values
+    scores[judge < max(best[0] + math.log(PLAUSIBLE), best[-1])] = -math.inf
+    if model.variant.guided:
+        scores -= COMMONNESS * model.network.backbone.output_bias
+        scores[END] -= model.description.end_penalty
+        scores[list(set(reply))] -= 0 if repeats else REPETITION
+    return scores.log_softmax(0)
 
 
 @pytest.mark.parametrize(
-    ("name", "strength"), [*((name, 1) for name in VARIANTS), ("guided", 0.4), ("guided", 2.5)]
+    ("name", "strength"),
+    [*((name, 1) for name in VARIANTS), ("guided", 0.4), ("guided", 2.5), ("cvae", 2)],
 )
 def test_greedy_replies_are_those_of_the_plain_computation(name, strength):
     model, queries = random_model(name), ["the lazy dog", "Where were we? over the quick fox"]
-    decoding = Decoding(style=strength, noise=0, repeats=True, max_tokens=6)
+    decoding = Decoding(search="greedy", style=strength, noise=0, repeats=True, max_tokens=6)
     found = model.respond([Prompt(query, "Ben") for query in queries], decoding)
     for query, text in zip(queries, found, strict=True):
         reply = []
@@ -71,9 +84,35 @@ def test_greedy_replies_are_those_of_the_plain_computation(name, strength):
         assert text == model.tokenizer.decode(reply)
 
 
-@pytest.mark.parametrize("strength", [1, 2.5])
-def test_beam_replies_are_those_of_a_plain_beam(strength):
-    model, query, beams = random_model("guided"), "the lazy dog", [(0.0, [])]
+def test_a_guided_models_own_search_draws_from_the_plain_scores():
+    model, draws = random_model("guided-speaker", guidance=0.5), 3000
+    replies = model.respond(
+        [Prompt("fox", "Ben", seed) for seed in range(draws)], Decoding(max_tokens=1)
+    )
+    chances = (plain_next(model, "fox", 2, [], 1.5) / TEMPERATURE).softmax(0)
+    expected = Counter()
+    for token in chances.nonzero()[:, 0].tolist():
+        expected[model.tokenizer.decode([token]) or "…"] += chances[token].item()
+    assert len(set(replies)) > 2
+    assert {text: replies.count(text) / draws for text in expected} == pytest.approx(
+        expected, abs=0.03
+    )
+
+
+def test_a_guided_model_shuns_tokens_that_it_has_said():
+    model, reply = random_model("guided-speaker"), []
+    (fox,), (dog,) = model.tokenizer.encode(["fox", "dog"])
+    model.network.backbone.words[dog] = model.network.backbone.words[fox]
+    model.network.backbone.output_bias[[fox, dog]] = torch.tensor([50.5, 50.0])
+    for _ in range(3):
+        reply.append(int(plain_next(model, "we", 2, reply, 1, repeats=False).argmax()))
+    assert reply == [fox, dog, fox]
+    assert model.reply("we", "Ben", search="greedy", max_tokens=3) == "fox dog fox"
+
+
+@pytest.mark.parametrize(("name", "strength"), [("cvae", 1), ("guided", 1), ("guided", 2.5)])
+def test_beam_replies_are_those_of_a_plain_beam(name, strength):
+    model, query, beams = random_model(name), "the lazy dog", [(0.0, [])]
     for _ in range(5):
         extended = []
         for total, reply in beams:
@@ -126,7 +165,8 @@ def test_style_zero_is_the_neutral_voice_and_a_whole_share_is_the_speaker():
     neutral = GUIDED.reply("hello", None, seed=1)
     assert GUIDED.reply("hello", "Ana", seed=1, style=0) == neutral
     assert GUIDED.reply("hello", "Ana", seed=1) != neutral
-    assert GUIDED.reply("hello", "Ana:1,Ben:0", noise=0) == GUIDED.reply("hello", "Ana", noise=0)
+    plain = {"noise": 0, "search": "greedy"}
+    assert GUIDED.reply("hello", "Ana:1,Ben:0", **plain) == GUIDED.reply("hello", "Ana", **plain)
     with pytest.raises(InputError, match="Did you mean Ana"):
         GUIDED.reply("hello", "Anna", style=0)
 

@@ -58,9 +58,9 @@ def test_the_last_user_message_is_answered(complete, parrot):
 @pytest.mark.parametrize(
     ("options", "decoding"),
     [
-        ({"temperature": 0, "top_p": 1}, {}),
-        ({"temperature": 1e-30}, {}),
-        ({"temperature": 1, "top_p": 0}, {}),
+        ({"temperature": 0, "top_p": 1}, {"search": "greedy"}),
+        ({"temperature": 1e-30}, {"search": "greedy"}),
+        ({"temperature": 1, "top_p": 0}, {"search": "greedy"}),
         ({"temperature": None, "max_tokens": None, "n": None, "stop": None}, {}),
         ({"temperature": 0.7}, {"search": "sample", "temperature": 0.7}),
         ({"top_p": 0.5}, {"search": "sample", "top_p": 0.5}),

@@ -15,7 +15,7 @@ from pagenerator import load
 from pagenerator.cli.options import DecodingOptions, Device, ModelFolder
 from pagenerator.cli.output import results, say
 from pagenerator.errors import InputError
-from pagenerator.responder import Decoding, Prompt
+from pagenerator.responder import Prompt
 from pagenerator.speakers import Speakers
 from pagenerator.terminal import json_line, printable
 
@@ -34,7 +34,7 @@ def reply(
     seed: Seed = None,
     json: bool = False,
     device: Device = "auto",
-    options: DecodingOptions = None,
+    decoding: DecodingOptions = None,
 ) -> None:
     """Reply to a line, or to a file of them, in a speaker's voice.
 
@@ -54,7 +54,7 @@ def reply(
         raise InputError("Give either a line to answer or --input FILE.jsonl.")
     if text is not None and not text.strip():
         raise InputError("The line to answer is empty. Give some text.")
-    decoding, model = _decoding(options), load(folder, device)
+    model = load(folder, device)
     seed = secrets.randbits(32) if seed is None else seed
     voices: Sequence[str | None] = (
         [model.speakers.voice(name) for name in speaker] if speaker else [None]
@@ -85,7 +85,7 @@ def chat(
     speaker: str | None = None,
     seed: Seed = None,
     device: Device = "auto",
-    options: DecodingOptions = None,
+    decoding: DecodingOptions = None,
 ) -> None:
     """Chat with a speaker. Each reply answers your last line only. Ctrl-D ends the chat.
 
@@ -94,7 +94,7 @@ def chat(
     speaker
         Who answers: a name, or a blend such as "Ana:0.7,Ben:0.3". Default: the neutral voice.
     """
-    decoding, model = _decoding(options), load(folder, device)
+    model = load(folder, device)
     voice = None if speaker is None else model.speakers.voice(speaker)
     name, interactive = _name(model.speakers, voice), sys.stdin.isatty()
     if interactive:
@@ -125,10 +125,6 @@ def speakers(folder: ModelFolder, /, *, json: bool = False) -> None:
     print("replies  speaker")
     for speaker in known:
         print(f"{speaker.replies:>7,}  {printable(speaker.label)}")
-
-
-def _decoding(options: Decoding | None) -> Decoding:
-    return Decoding.create(**(options.model_dump(exclude_unset=True) if options else {}))
 
 
 def _name(known: Speakers, voice: str | None) -> str:

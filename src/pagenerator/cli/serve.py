@@ -4,12 +4,12 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from pagenerator.cli.options import Device, ModelFolder
 from pagenerator.cli.output import say
-from pagenerator.cli.reply import Device, Folder
 
 
 def serve(
-    folder: Folder,
+    folder: ModelFolder,
     /,
     *,
     host: str = "127.0.0.1",

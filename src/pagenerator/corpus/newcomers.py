@@ -78,7 +78,7 @@ def read_newcomers(
 
 
 def _turns_by_speaker(dialogue: Dialogue, held_out: set[int]) -> dict[str, list[Turn]]:
-    said = defaultdict(list)
+    said: dict[str, list[Turn]] = defaultdict(list)
     for _, turns in dialogue.turns():
         if len(turns) == 1 and turns[0].query is None:  # with nobody else there, each line counts
             turns = [Turn(turns[0].speaker, line) for line in turns[0].text.split("\n") if line]

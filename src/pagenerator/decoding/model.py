@@ -14,6 +14,7 @@ from torch import Tensor
 
 from pagenerator.corpus.masking import mask
 from pagenerator.decoding.constraints import Spelling
+from pagenerator.decoding.guidance import GUIDED_TOKENS, TEMPERATURE, blandness
 from pagenerator.decoding.scoring import log_likelihoods, log_probabilities
 from pagenerator.decoding.search import Ids, Scores, beam_search, nucleus, single_search
 from pagenerator.decoding.shortlist import FrozenOutput
@@ -85,7 +86,9 @@ class Model:
     @property
     def evaluation_decoding(self) -> Decoding:
         """Guided models are scored as users get them, and the paper's as in its tables."""
-        return Decoding() if self.variant.guided else Decoding(repeats=True, rare_tokens=True)
+        if self.variant.guided:
+            return Decoding()
+        return Decoding(search="greedy", repeats=True, rare_tokens=True)
 
     def reply(
         self, query: str, speaker: str | None = None, seed: int | None = None, **options: Any
@@ -154,6 +157,9 @@ class Model:
         self, prompts: Sequence[Prompt], decoding: Decoding, count: int
     ) -> list[list[str]]:
         strength = decoding.style * (1 + self.description.guidance)
+        if decoding.search is None and self.variant.guided:
+            own = {"search": "sample", "temperature": TEMPERATURE, "top_k": GUIDED_TOKENS}
+            decoding = decoding.model_copy(update=own | {"top_p": 1.0})
         if self.settings.base:  # its tokens are not in the order of these speakers' use
             decoding = decoding.model_copy(update={"rare_tokens": True})
         if strength == 0:
@@ -170,9 +176,12 @@ class Model:
     def _search(
         self, batch: _Batch, strength: float, decoding: Decoding, count: int
     ) -> list[list[str]]:
-        noise = decoding.noise
-        if noise is None:
-            noise = self.settings.guided_noise if self.variant.guided else 1.0
+        noise, penalties = 1.0, None
+        if self.variant.guided:
+            noise = self.settings.guided_noise
+            penalties = blandness(self.network.output_layer().bias, self.description.end_penalty)
+        if decoding.noise is not None:
+            noise = decoding.noise
         step = NetworkStep(
             self.network,
             self._output,
@@ -181,6 +190,7 @@ class Model:
             voices=batch.voices,
             noise=noise * batch.noise.normal("z", self.network.latent_size),
             strength=strength,
+            penalties=penalties,
             decoding=decoding,
         )
         size, longest = len(batch.places), decoding.max_tokens

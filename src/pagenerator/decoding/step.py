@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from pagenerator.decoding.constraints import BLANK, Spelling, repeating_tokens
+from pagenerator.decoding.guidance import GUIDED_TOKENS, REPETITION, guide
 from pagenerator.decoding.search import Candidates, Ids
 from pagenerator.decoding.shortlist import FrozenOutput, top_tokens
 from pagenerator.model.backbone import Encoded
@@ -14,19 +15,8 @@ from pagenerator.model.network import UNKNOWN, Network
 from pagenerator.model.tokenizer import END
 from pagenerator.responder import Decoding
 
-PLAUSIBLE = 0.03
-"""Guidance may only choose tokens with at least this share of the likeliest one's probability."""
-GUIDED_TOKENS = 24
-"""Guidance chooses among this many of the likeliest tokens, or more if the search wants more."""
-
 _SPARE_TOKENS = 3  # shortlisted beyond those wanted, in case rounding swapped the last few
 _ROWS = 128  # logits of this many rows stay in the cache between passes
-
-
-def guide(speaker: Tensor, unknown: Tensor, guidance: float) -> Tensor:
-    """l_u + w (l_u - l_unk) for each row's plausible tokens, from (rows, count) logits."""
-    implausible = speaker < speaker.amax(-1, keepdim=True) + math.log(PLAUSIBLE)
-    return torch.lerp(unknown, speaker, 1 + guidance).masked_fill_(implausible, -math.inf)
 
 
 class NetworkStep:
@@ -46,11 +36,18 @@ class NetworkStep:
         voices: Tensor,
         noise: Tensor,
         strength: float,
+        penalties: Tensor | None,
         decoding: Decoding,
     ) -> None:
-        """`voices` is (batch, voice_size); `noise`, for both branches' z, is (batch, latent)."""
+        """Begin to reply.
+
+        Args:
+            voices: (batch, voice_size).
+            noise: (batch, latent), for the z of both branches.
+            penalties: (vocabulary,), a guided model's `blandness`.
+        """
         self._network, self._output, self._spelling = network, output, spelling
-        self._strength, self._decoding = strength, decoding
+        self._strength, self._penalties, self._decoding = strength, penalties, decoding
         self._beam = decoding.search == "beam"
 
         voices = voices[:, None]
@@ -85,7 +82,7 @@ class NetworkStep:
 
     def _best(self, features: Tensor, history: Ids, states: Ids, count: int) -> Candidates:
         """(rows, count) candidates from (rows, branches, width) features."""
-        guided = self._strength > 1
+        guided = self._strength > 1 or self._penalties is not None
         logits = self._output.rough(features[:, 0], self._decoding.rare_tokens)
         normaliser = None
         if self._beam and not guided:
@@ -98,12 +95,21 @@ class NetworkStep:
         exact = self._output.at(features, tokens)
         scores = exact[:, 0].masked_fill_(rough.isinf(), -math.inf)
         if guided:
-            scores = guide(scores, exact[:, 1], self._strength - 1)
+            scores = self._penalised(guide(exact, self._strength), tokens, history)
             if self._beam:
                 scores = scores.log_softmax(-1).nan_to_num_(nan=-math.inf, neginf=-math.inf)
         if normaliser is not None:
             scores = (scores - normaliser).clamp_(max=0)
         return Candidates(scores.cpu().numpy(), tokens.cpu().numpy())
+
+    def _penalised(self, scores: Tensor, tokens: Tensor, history: Ids) -> Tensor:
+        if self._penalties is None:
+            return scores
+        scores -= self._penalties[tokens]
+        if self._decoding.repeats:
+            return scores
+        said = (tokens.unsqueeze(2) == self._tensor(history).unsqueeze(1)).any(2)
+        return scores.add_(said, alpha=-REPETITION)
 
     def _forbid(self, logits: Tensor, history: Ids, states: Ids) -> None:
         logits += self._spelling.penalties(states)[..., : logits.shape[1]]

@@ -8,9 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
-from pagenerator.errors import InputError, describe_invalid
+from pagenerator.errors import InputError
 from pagenerator.evaluation.examples import Examples
 from pagenerator.metrics.words import words
 from pagenerator.responder import Decoding, Prompt, Responder
@@ -18,7 +16,7 @@ from pagenerator.responder import Decoding, Prompt, Responder
 logger = logging.getLogger(__name__)
 
 REAL, COMMONEST, ECHO = FIXED_ROWS = "real replies", "commonest reply", "query echoed"
-PAPER_DECODING = Decoding(repeats=True)
+PAPER_DECODING = Decoding(search="greedy", repeats=True)
 
 
 @dataclass(frozen=True)
@@ -40,10 +38,8 @@ class System:
 def decoding_for(responder: object, options: Mapping[str, Any]) -> Decoding:
     """The responder's `evaluation_decoding`, or else the paper's, with `options` changed."""
     preferred = getattr(responder, "evaluation_decoding", PAPER_DECODING)
-    try:
-        return Decoding(**{**preferred.model_dump(), **options})
-    except ValidationError as error:
-        raise InputError(f"Invalid decoding option: {describe_invalid(error)}.") from error
+    given = Decoding.create(**options).model_dump(exclude_unset=True)
+    return Decoding.create(**preferred.model_dump() | given)
 
 
 def ask(name: str, responder: Responder, prompts: Sequence[Prompt], decoding: Decoding) -> System:

@@ -52,6 +52,7 @@ class Description:
 
     Attributes:
         guidance: How far beyond the speaker's own distribution style 1 lies, from the unknown's.
+        end_penalty: What the end token loses, in nats, in a guided model's replies.
         finished: Whether training ran to its end.
     """
 
@@ -60,6 +61,7 @@ class Description:
     speakers: Speakers
     provenance: Provenance
     guidance: float
+    end_penalty: float
     finished: bool
 
     def files(self) -> dict[str, str]:
@@ -68,6 +70,7 @@ class Description:
             pagenerator_format=FORMAT_VERSION,
             finished=self.finished,
             guidance=self.guidance,
+            end_penalty=self.end_penalty,
             settings=self.settings,
             data=_Data(fingerprint=self.provenance.fingerprint, reading=self.provenance.reading),
         )
@@ -89,6 +92,7 @@ class _Config(BaseModel):
     pagenerator_format: int
     finished: bool
     guidance: float = Field(ge=0, allow_inf_nan=False)
+    end_penalty: float = Field(ge=0, allow_inf_nan=False)
     settings: Settings
     data: _Data
 
@@ -134,7 +138,15 @@ def read_description(folder: Path) -> Description:
     with reading(folder / CONVERSATIONS) as path:
         provenance = Provenance.model_validate(from_json(path.read_bytes()) | dict(config.data))
     settings = config.settings.model_copy(update={"data": provenance.reading})
-    return Description(settings, tokenizer, speakers, provenance, config.guidance, config.finished)
+    return Description(
+        settings,
+        tokenizer,
+        speakers,
+        provenance,
+        config.guidance,
+        config.end_penalty,
+        config.finished,
+    )
 
 
 def read_network(folder: Path, description: Description) -> "Network":

@@ -21,12 +21,13 @@ class Layers(nn.Module):
         super().__init__()
         shared = {id(tensor): tensor for tensor in chain(body.parameters(), body.buffers())}
         self.body: Any = copy.deepcopy(body, shared)
-        config, depth = self.body.config, depth_of(body)
+        config: Any = self.body.config
+        depth = depth_of(body)
         stack = next(m for m in self.body.modules() if type(m) is nn.ModuleList and len(m) == depth)
         del stack[stop:], stack[:start]
         for module in stack.modules():
             if isinstance(getattr(module, "layer_idx", None), int):
-                module.layer_idx -= start  # type: ignore[operator]
+                module.layer_idx -= start  # type: ignore[assignment]
         for name, value in list(vars(config).items()):
             if isinstance(value, list) and len(value) == depth:
                 setattr(config, name, value[start:stop])

@@ -87,8 +87,9 @@ class ChatRequest(BaseModel):
         """The options that were given, over the command line's defaults."""
         options: Json = {"style": self.style}
         sampling = self.model_dump(include={"temperature", "top_p"}, exclude_none=True)
-        if sampling and min(sampling.values()) >= _COLDEST_SAMPLING:
-            options |= sampling
+        if sampling:
+            is_cold = min(sampling.values()) < _COLDEST_SAMPLING
+            options |= {"search": "greedy"} if is_cold else sampling
         if most := self.max_completion_tokens or self.max_tokens:
             options["max_tokens"] = min(most, _MOST_TOKENS)
         return Decoding.create(**options)

@@ -24,8 +24,8 @@ from pagenerator.training.team import Team
 
 logger = logging.getLogger(__name__)
 
-FIXED_GUIDANCE = 0.5
-"""A guided model's guidance until it is calibrated, and wherever that cannot be done."""
+UNCALIBRATED = 0.5, 1.0
+"""A guided model's guidance and end penalty until they are calibrated, and where they cannot be."""
 
 
 @contextmanager
@@ -56,9 +56,15 @@ def describe(corpus: Corpus, settings: Settings) -> Description:
     else:
         texts = [text for pair in corpus.split("train") for text in (pair.query, pair.reply)]
         tokenizer = Tokenizer.train(texts, settings.vocabulary, settings.min_token_count)
-    guidance = FIXED_GUIDANCE * settings.variant.guided
+    guidance, end_penalty = UNCALIBRATED if settings.variant.guided else (0.0, 0.0)
     return Description(
-        settings, tokenizer, corpus.speakers, corpus.provenance(), guidance, finished=False
+        settings,
+        tokenizer,
+        corpus.speakers,
+        corpus.provenance(),
+        guidance,
+        end_penalty,
+        finished=False,
     )
 
 

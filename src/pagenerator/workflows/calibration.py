@@ -3,7 +3,9 @@
 import logging
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
+from statistics import fmean
 
 from scipy.special import bdtrc
 
@@ -11,60 +13,84 @@ from pagenerator.corpus import Corpus
 from pagenerator.decoding.model import Model
 from pagenerator.evaluation.attribution import Attribution, SpeakerAttribution, attribution_task
 from pagenerator.evaluation.examples import ELIGIBLE_REPLIES
-from pagenerator.responder import Decoding
+from pagenerator.metrics.words import words
+from pagenerator.responder import Prompt
 from pagenerator.speakers import Speaker, listed
 
 logger = logging.getLogger(__name__)
 
 MOST_GUIDANCE = 3.0
 """Beyond this, replies drift into names and catchphrases."""
+MOST_END_PENALTY = 4.0
+"""Beyond this, a reply ends only where nothing else is plausible."""
+LENGTH_SHARE = 0.9
+"""Of the real replies' mean length, part of which is speeches too long for any reply."""
 
 _QUERIES = 300
 _BASE_QUERIES = 40  # a base replies a hundred times more slowly
 _FEWEST_REAL_REPLIES = 50  # with fewer, the yardstick is mostly noise
 _FEWEST_JUDGED_REPLIES = 10
-_HALVINGS = 4
+_HALVINGS = 3
 
 
-def calibrate(model: Model, corpus: Corpus) -> float:
-    """The guidance that makes replies as recognisable as the speakers' real ones in validation.
+def calibrate(model: Model, corpus: Corpus) -> None:
+    """Make a guided model's replies as long and as recognisable as the real ones in validation.
 
-    A model that is not guided, or has too little to go by, keeps its own. The verdict is logged.
+    The result is in `model.description`, and the verdict on any model's voices is logged.
     """
-    guidance = model.description.guidance
     if not model.variant.has_speaker:
-        return guidance
-    task = attribution_task(
-        corpus, "valid", limit=_BASE_QUERIES if model.settings.base else _QUERIES
-    )
+        return
+    limit, guided = _BASE_QUERIES if model.settings.base else _QUERIES, model.variant.guided
+    pairs = [pair for pair in corpus.split("valid") if pair.speaker in model.speakers]
+    task = attribution_task(corpus, "valid", limit)
+
+    def adjust(**values: float) -> None:
+        model.description = replace(model.description, **values)  # type: ignore[arg-type]
+
+    def fit_length() -> None:
+        sample = pairs[:: 1 + len(pairs) // (2 * limit)]
+        prompts = [Prompt(pair.query, pair.speaker, seed) for seed, pair in enumerate(sample)]
+
+        def length(end_penalty: float) -> float:
+            adjust(end_penalty=end_penalty)
+            return fmean(len(words(reply)) for reply in model.respond(prompts))
+
+        target = LENGTH_SHARE * fmean(len(words(pair.reply)) for pair in pairs)
+        adjust(end_penalty=solve(length, target, MOST_END_PENALTY))
+
+    if guided and len(pairs) >= _FEWEST_REAL_REPLIES:
+        logger.info("Calibrating the replies' length and style on held-out queries.")
+        fit_length()
     if task is None or task.real is None or len(task.real.positions) < _FEWEST_REAL_REPLIES:
         logger.info("There are too few speakers or lines to test whether their voices differ.")
     else:
 
-        @cache
-        def attribution(trial: float) -> Attribution:
-            style = (1 + trial) / (1 + model.description.guidance)
-            return task.score(model.respond(task.prompts, Decoding(style=style)))
+        def attribution(guidance: float) -> Attribution:
+            adjust(guidance=guidance)
+            return task.score(model.respond(task.prompts))
 
-        if model.variant.guided:
-            logger.info("Calibrating the style on held-out queries.")
-            guidance = solve(lambda trial: attribution(trial).value, task.real.value)
-        for line in verdict(attribution(guidance), task.real, task.chance, list(model.speakers)):
+        if guided:
+            adjust(guidance=solve(lambda w: attribution(w).value, task.real.value, MOST_GUIDANCE))
+            fit_length()  # guidance changes it
+        found = attribution(model.description.guidance)
+        for line in verdict(found, task.real, task.chance, list(model.speakers)):
             logger.info(line)
     if few := [speaker for speaker in model.speakers if speaker.replies < ELIGIBLE_REPLIES]:
         logger.info("Too few lines for a voice (under %d): %s.", ELIGIBLE_REPLIES, listed(few, 5))
-    return guidance
 
 
-def solve(attribution: Callable[[float], float], target: float) -> float:
-    """The least guidance tried at which a rising `attribution` reaches `target`, or the most."""
-    low, high = 0.0, MOST_GUIDANCE
-    if attribution(low) >= target:
-        return low
+def solve(rising: Callable[[float], float], target: float, most: float) -> float:
+    """Where between 0 and `most` a rising function meets `target`, or the nearer end."""
+    rising = cache(rising)
+    low, high = 0.0, most
     for _ in range(_HALVINGS):
-        middle = round(math.sqrt((1 + low) * (1 + high)) - 1, 2)
-        low, high = (low, middle) if attribution(middle) >= target else (middle, high)
-    return high
+        middle = math.sqrt((1 + low) * (1 + high)) - 1  # it rises fastest near 0
+        low, high = (low, middle) if rising(middle) >= target else (middle, high)
+    if rising(low) >= target:
+        return round(low, 2)
+    if rising(high) < target:
+        return round(high, 2)
+    return round(low + (high - low) * (target - rising(low)) / (rising(high) - rising(low)), 2)
 
 
 def verdict(

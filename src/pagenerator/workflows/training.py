@@ -90,10 +90,11 @@ def train_on(
         model = Model(out.resolve().name, description, network)
         if not team.leads:
             return model
-        description = replace(description, guidance=calibrate(model, corpus), finished=True)
-        folder.write(out, {folder.CONFIG: description.files()[folder.CONFIG]})
+        calibrate(model, corpus)
+        model.description = replace(model.description, finished=True)
+        folder.write(out, {folder.CONFIG: model.description.files()[folder.CONFIG]})
         (out / folder.CHECKPOINT).unlink(missing_ok=True)
-        return Model(model.name, description, network)
+        return model
 
 
 def _run_to_resume(out: Path, resume: bool, overwrite: bool) -> folder.Description | None:
