@@ -93,3 +93,8 @@ PIECES = [*"0123456789 .-/:,+()@$a", "555", "2024", ".com", "www.", "http://", "
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
 def test_masking_twice_changes_nothing(text):
     assert mask(mask(text)) == mask(text)
+
+
+@pytest.mark.parametrize("mark", ["\u200e", "\u200f", "\u202c"])
+def test_direction_marks_do_not_hide_a_phone_number(mark):
+    assert mask(f"call +972{mark} 50{mark}-123{mark}-4567 now") == "call <phone> now"

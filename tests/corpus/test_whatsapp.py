@@ -112,3 +112,26 @@ def test_ios_attachments_and_venues(said, write):
         f"{stamp} Bo: Cafe (1 High St): https://foursquare.com/v/abc\r\n"
     )
     assert said(chat) == [("Ana", "two\nlines")]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "Appel vocal manqué",
+        "Videollamada perdida",
+        "Chamada de voz perdida",
+        "Пропущенный аудиозвонок",
+        "Cevapsız sesli arama",
+        "Gemiste spraakoproep",
+        "\u200fمكالمة صوتية فائتة",
+    ],
+)
+def test_a_missed_call_is_not_speech_but_talk_of_one_is(write, call):
+    chat = write(f"13/07/2024, 20:01 - Ana: {call}\n13/07/2024, 20:02 - Bo: {call}? 2x\n")
+    assert [message.speaker for message in messages(chat)] == ["Bo"]
+
+
+def test_a_poll_with_spaces_at_its_line_ends_is_not_speech(write):
+    poll = "POLL: \nWhen? \nOPTION: Monday (1 vote) \nOPTION: Friday (0 votes) "
+    chat = write(f"13/07/2024, 20:01 - Ana: {poll}\n13/07/2024, 20:02 - Bo: yes \n")
+    assert [message.text for message in messages(chat)] == ["yes"]

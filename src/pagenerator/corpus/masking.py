@@ -6,6 +6,8 @@ and a mistyped number is still private, so no numbering plan is consulted.
 
 import re
 
+from pagenerator.corpus.messages import DIRECTION_MARKS
+
 PLACEHOLDERS = ("<email>", "<phone>", "<number>", "<link>")
 
 # Letters of the scripts that put spaces around words, so that a match stops where Chinese starts.
@@ -31,7 +33,7 @@ _LINK = re.compile(
 _MAYBE_LINK = re.compile(r"\.(?:[A-Za-zр][A-Za-zф]|\d+[.:/])")
 
 _DASH = "\\-\u2010-\u2015\u2212\uff0d"
-_GAP = f" \u00a0\u2009\u202f\u3000./()（）{_DASH}"
+_GAP = f" \u00a0\u2009\u202f\u3000./()（）{_DASH}{DIRECTION_MARKS}"
 _CURRENCY = "$€£¥₹₽₩￥"
 _DAY, _YEAR = r"(?:[0-2]?\d|3[01])", r"(?:19|20)\d\d"
 _CLOCK = r"(?:[01]?\d|2[0-4])[.:][0-5]\d"

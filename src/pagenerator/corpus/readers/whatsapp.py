@@ -32,7 +32,7 @@ _PLACEHOLDER = re.compile(rf"<{_LEAD}[^\W\d][^<>\n]{{2,60}}>")
 _LOCATION = re.compile(
     r"(?:.{1,200}\n){0,2}.{1,200}: ?https?://(?:maps\.google\.com/\?q=[-\d]|foursquare\.com/v/)\S+"
 )
-_POLL = re.compile(r"[^\Wa-z]{2,20} ?[:：]\n")
+_POLL = re.compile(r"[^\Wa-z]{2,20} ?[:：] *\n")
 _OPTION = re.compile(r"[^\Wa-z]{2,20} ?[:：].{0,200}[(（]\D{0,20}\d+\D{0,20}[)）]")
 _NOT_SPEECH = {
     **dict.fromkeys(
@@ -67,7 +67,26 @@ _NOT_SPEECH = {
         ),
         "deleted",
     ),
-    **dict.fromkeys(("missed voice call", "missed video call"), "call"),
+    **dict.fromkeys(
+        (
+            *("missed voice call", "missed video call"),
+            *("missed group voice call", "missed group video call"),
+            *("verpasster sprachanruf", "verpasster videoanruf"),
+            *("llamada de voz perdida", "videollamada perdida", "llamada perdida"),
+            *("appel vocal manqué", "appel vidéo manqué"),
+            *("chamada de voz perdida", "chamada de vídeo perdida", "videochamada perdida"),
+            *("ligação de voz perdida", "ligação de vídeo perdida"),
+            *("chiamata vocale persa", "videochiamata persa"),
+            *("gemiste spraakoproep", "gemiste video-oproep", "gemist videogesprek"),
+            *("panggilan suara tak terjawab", "panggilan video tak terjawab"),
+            *("пропущенный аудиозвонок", "пропущенный видеозвонок"),
+            *("cevapsız sesli arama", "cevapsız görüntülü arama"),
+            *("مكالمة صوتية فائتة", "مكالمة فيديو فائتة", "मिस्ड वॉइस कॉल", "मिस्ड वीडियो कॉल"),
+            *("未接语音通话", "未接视频通话", "未接語音通話", "未接視訊通話"),
+            *("不在着信", "부재중 음성 통화", "부재중 영상 통화"),
+        ),
+        "call",
+    ),
     "live location shared": "location",
     "waiting for this message": "notice",
 }
