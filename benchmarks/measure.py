@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 from workload import BATCH, WORK, megabytes
 
 HERE = Path(__file__).resolve().parent
+PUBLIC_DATA = Path(os.environ.get("PAGENERATOR_DATA") or HERE.parents[1] / "shared" / "data")
 WARM_UP_STEPS = 5
 PAGENERATOR = Path(sys.executable).with_name("pagenerator")
 
@@ -113,12 +114,11 @@ _AT_START = _others_seconds()
 
 def cornell_parser(description: str | None) -> argparse.ArgumentParser:
     """A command line with the option that says where Cornell is."""
-    folder = os.environ.get("PAGENERATOR_DATA")
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument(
         "--cornell",
         type=Path,
-        default=Path(folder or HERE.parents[1] / "shared" / "data") / "cornell.zip",
+        default=PUBLIC_DATA / "cornell.zip",
         help="the Cornell Movie-Dialogs Corpus (default: cornell.zip in $PAGENERATOR_DATA)",
     )
     return parser

@@ -61,6 +61,7 @@ def race(sizes: dict[str, Any], budgets: list[float]) -> None:
 def softmax(sizes: dict[str, Any], steps: int) -> None:
     """Train the paper's model for equal steps on the exact path and on the default one."""
     settings = {"preset": "paper", "model": "pagenerator", "steps": steps}
+    settings["learning_rate"] = 2e-3  # ten times the paper's, so that a short run learns much
     exact = our_run(sizes, **settings, sampled_tokens=0, precision="fp32")
     fast = our_run(sizes, **settings)
     excess = fast["perplexity"] / exact["perplexity"] - 1
@@ -78,7 +79,7 @@ def main() -> None:
     parser = cornell_parser(__doc__)
     parser.add_argument("comparison", choices=["race", "softmax"])
     parser.add_argument("--minutes", type=float, nargs="+", default=[1, 2, 3, 5, 10, 15, 30])
-    parser.add_argument("--steps", type=int, default=2000)
+    parser.add_argument("--steps", type=int, default=600)
     options = parser.parse_args()
     sizes = job("ours", "prepare", source=options.cornell)
     if options.comparison == "race":

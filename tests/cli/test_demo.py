@@ -6,7 +6,7 @@ def test_the_demo_shows_replies_side_by_side_and_what_to_try_next(
 ):
     def train_small(source, out, **options):
         assert source == "chitchat"
-        return pagenerator.train(habits, out, preset="tiny", steps=2, **options)
+        return pagenerator.train(habits, out, **options | {"preset": "tiny", "steps": 2})
 
     monkeypatch.setattr("pagenerator.workflows.demo.train", train_small)
     for _ in range(2):  # the second time, the model is already there

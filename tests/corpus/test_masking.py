@@ -14,6 +14,7 @@ from pagenerator.corpus.masking import mask
         ("邮箱是ana@example.com谢谢", "邮箱是<email>谢谢"),
         ("(see https://example.org/a?b=1), ok", "(see <link>), ok"),
         ("ftp://ana:secret@example.org/x or ana@example.org", "<link> or <email>"),
+        ("Example.Com/x", "<link>"),
         ("WWW.Example.xy/a!", "<link>!"),
         ("example.com, youtu.be/abc or t.me/+x", "<link>, <link> or <link>"),
         ("去example.cn看看", "去<link>看看"),

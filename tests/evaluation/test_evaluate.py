@@ -210,7 +210,7 @@ def test_decoding_is_the_papers_or_the_models_own_with_the_options_on_top(corpus
     plain, own = Habitual(), Habitual()
     own.evaluation_decoding = Decoding(noise=0.5)
     report = evaluate({"plain": plain, "own": own}, corpus, metrics="bleu1", style=2)
-    assert plain.decodings == [Decoding(style=2, repeats=True)]
+    assert plain.decodings == [Decoding(style=2, search="greedy", repeats=True)]
     assert own.decodings == [Decoding(style=2, noise=0.5)]
     assert "repeats:true" in report["plain"]["bleu1"].signature
     assert "repeats:false" in report["own"]["bleu1"].signature

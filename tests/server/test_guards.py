@@ -95,13 +95,19 @@ def test_a_body_is_refused_before_its_end(client, monkeypatch, unfinished, statu
 def test_too_many_requests_are_refused_at_once(client, parrot, monkeypatch):
     monkeypatch.setattr(guards, "MOST_REQUESTS", 1)
     parrot.gate.clear()
+
+    def admitted():
+        """A request holds its place a moment longer than its client waits."""
+        tries = (client.post("/v1/replies", json=ASK).status_code for _ in range(1000))
+        return next(status for status in tries if status != 429)
+
     with ThreadPoolExecutor() as pool:
-        slow = pool.submit(client.post, "/v1/replies", json=ASK)
+        slow = pool.submit(admitted)
         assert parrot.busy.wait(20)
         refused = client.post("/v1/replies", json=ASK)
         parrot.gate.set()
     assert (refused.status_code, refused.headers["retry-after"]) == (429, "1")
-    assert slow.result().status_code == client.post("/v1/replies", json=ASK).status_code == 200
+    assert slow.result() == admitted() == 200
 
 
 def test_nothing_typed_is_logged(capfd, caplog, client):

@@ -26,7 +26,8 @@ _REST = r"[^\s<>\"\u3000-\u9fff\uff00-\uffef]*"
 _HOST = rf"(?<![{_WORD}-])(?:[{_WORD}-]{{1,63}}\.){{1,8}}"
 _LINK = re.compile(
     rf"(?:[A-Za-z]{{2,12}}://|(?<![{_WORD}])(?i:www)\.(?=[{_WORD}])){_REST}"
-    rf"|(?:{_HOST}(?:{_ENDINGS}|COM|ORG|NET|[a-z]{{2,12}}(?=/[\w@#~+?]))(?![{_WORD}'’-])"
+    rf"|(?:{_HOST}(?:{_ENDINGS}|COM|ORG|NET|(?:[a-z]{{2,12}}|Com|Org|Net)(?=/[\w@#~+?]))"
+    rf"(?![{_WORD}'’-])"
     rf"|(?<![\d.])\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?=[:/]\w))"
     rf"(?::\d{{2,5}})?(?:[/?#](?=\S){_REST})?"
 )

@@ -27,7 +27,7 @@ class Layers(nn.Module):
         del stack[stop:], stack[:start]
         for module in stack.modules():
             if isinstance(getattr(module, "layer_idx", None), int):
-                module.layer_idx -= start  # type: ignore[assignment]
+                module.layer_idx -= start  # type: ignore[assignment, operator]
         for name, value in list(vars(config).items()):
             if isinstance(value, list) and len(value) == depth:
                 setattr(config, name, value[start:stop])

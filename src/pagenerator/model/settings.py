@@ -116,9 +116,9 @@ class Settings(BaseModel):
     tie_embeddings: bool = True
     """Use the token embeddings as the output layer."""
 
-    gamma1: float = Field(1.0, gt=0)
+    gamma1: float = Field(0.2, gt=0)
     """R1's margin, in nats."""
-    gamma2: float = Field(0.1, gt=0)
+    gamma2: float = Field(0.02, gt=0)
     """R2's margin."""
     r2_on: Literal["deviation", "variance"] = "deviation"
     """Whether R2 compares standard deviations or variances."""

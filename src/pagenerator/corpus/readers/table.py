@@ -143,7 +143,8 @@ def _workbook_sheets(file: File) -> Iterator[Rows]:
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(file.data()))
         for name in workbook.sheet_names:
-            rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            rows = sheet.to_python(skip_empty_area=False)
             yield enumerate((list(map(_cell, row)) for row in rows), 1)
     except CalamineError as error:
         raise InputError(f"{file.label}: not a workbook ({error}). Save it again.") from None
