@@ -29,11 +29,11 @@ def backbone_of(folder):
 @torch.no_grad()
 def test_an_untrained_backbone_gives_the_logits_of_the_whole_base(folder):
     backbone, tokenizer = backbone_of(folder)
-    whole, ids = AutoModelForCausalLM.from_pretrained(folder), torch.tensor(tokenizer.base_ids)
+    whole, ids = AutoModelForCausalLM.from_pretrained(folder), torch.tensor(tokenizer.read_as)
     expected = []
     for query, reply in zip(QUERIES, REPLIES, strict=True):
         text = ids[[*tokenizer.opening, *query, *tokenizer.turn, *reply[:-1]]]
-        expected.append(whole(text[None]).logits[0, -len(reply) :, ids])
+        expected.append(whole(text[None]).logits[0, -len(reply) :, tokenizer.written_as])
     weight, bias = backbone.output_layer()
     queries = backbone.encode(Padded.of(QUERIES, CPU))
     for _ in ("computed", "remembered"):
@@ -72,7 +72,10 @@ def test_a_bases_tokens_spell_any_text_but_never_a_placeholder(tmp_path, tokens)
     texts = ["the quick Fox\n你好 😂", "<s> is text", "mail <email> or <link>", ""]
     spelt = [tokenizer.decode(ids) for ids in tokenizer.encode(texts)]
     assert spelt == [*texts[:2], "mail or", ""]
-    assert tokenizer.spellings[tokenizer.base_ids.index(tokenizer.base_ids[END], 1)] == b"\n"
+    line_end = tokenizer.read_as[END]
+    assert tokenizer._bpe.decode([line_end]) == "\n"
+    speech = [token for token, spelling in enumerate(tokenizer.spellings) if spelling]
+    assert line_end not in [tokenizer.read_as[token] for token in speech]
 
 
 def test_a_folder_that_is_no_base_is_an_error_with_a_remedy(tmp_path):

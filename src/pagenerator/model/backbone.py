@@ -62,8 +62,9 @@ class Backbone(nn.Module, ABC):
     def output_layer(self) -> tuple[Tensor, Tensor]:
         """The (vocabulary, feature_size) weight and (vocabulary,) bias that give logits."""
 
+    @abstractmethod
     def start_from_unigram(self, log_frequencies: Tensor) -> None:
-        """Take the tokens' log frequencies as a head start, unless the weights know better."""
+        """Take from the tokens' log frequencies whatever the weights do not know yet."""
 
     @abstractmethod
     def encode(self, texts: Padded, dropout: Dropout = NO_DROPOUT) -> Encoded:

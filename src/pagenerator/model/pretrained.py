@@ -35,10 +35,10 @@ class PretrainedBackbone(Backbone):
 
         self.lower, self.upper, head = _load(tokenizer, settings.base_layers)
         self._opening, self._turn = tokenizer.opening, tokenizer.turn
-        base_ids = torch.tensor(tokenizer.base_ids)
-        self.base_ids, self.head_weight = nn.Buffer(base_ids), nn.Buffer(head[0][base_ids])
+        self.base_ids = nn.Buffer(torch.tensor(tokenizer.read_as))
+        self.head_weight = nn.Buffer(head[0][tokenizer.written_as])
         self.summary_size, self.feature_size = 2 * settings.encoder_size, head[0].shape[1]
-        self.output_bias = nn.Parameter(head[1][base_ids])
+        self.output_bias = nn.Parameter(head[1][tokenizer.written_as])
 
         width = self.upper.body.config.hidden_size
         words = self.lower.body.get_input_embeddings().embedding_dim
@@ -57,6 +57,10 @@ class PretrainedBackbone(Backbone):
 
     def output_layer(self) -> tuple[Tensor, Tensor]:
         return self.head_weight, self.output_bias
+
+    def start_from_unigram(self, log_frequencies: Tensor) -> None:
+        ends = [END, BaseTokenizer.LINE]  # they share the probability of the base's line end
+        self.output_bias[ends] += log_frequencies[ends].log_softmax(0)
 
     def encode(self, texts: Padded, dropout: Dropout = NO_DROPOUT) -> Encoded:
         # The summary only shapes z, so a bag of words will do. The base itself reads the tokens.
@@ -207,7 +211,7 @@ def _load(tokenizer: BaseTokenizer, adapted: int) -> tuple[Layers, Layers, tuple
         split = max(1, depth - adapted)
         lower, upper = Layers(body, 0, split), Layers(body, split, depth)
 
-        tokens = torch.tensor(tokenizer.base_ids)[None, [*tokenizer.opening, END, *tokenizer.turn]]
+        tokens = torch.tensor(tokenizer.read_as)[None, [*tokenizer.opening, END, *tokenizer.turn]]
         whole = model(input_ids=tokens, output_hidden_states=True)
         mask = torch.ones_like(tokens[:, :-1], dtype=torch.bool)
         below, above = _Past(lower, mask), _Past(upper, mask)

@@ -39,7 +39,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "sampled_tokens": 4096,
         "batch_size": 32,
         "learning_rate": 2e-3,
-        "epochs": 4,
+        "epochs": 2,
         "valid_pairs": 400,
     },
     "paper": {

@@ -78,13 +78,21 @@ class Tokenizer:
 
 
 class BaseTokenizer(Tokenizer):
-    """A pretrained base's tokens, numbered after `END` and the placeholders.
+    """A pretrained base's tokens, numbered after `END`, `LINE` and the placeholders.
+
+    A real line end would have the base start the next speaker's turn, so a text holds none: it
+    reads `LINE` as a slash.
 
     Attributes:
-        base_ids: The base's id for each token. `END` is its line end, and a placeholder its "X".
+        read_as: The base's id for each token that it reads.
+        written_as: The row of the base's output layer for each token.
         opening: The tokens that the base reads before a query.
         turn: Those between a query's end and the reply.
     """
+
+    LINE = 1
+    _OWN = ("", "\n", *PLACEHOLDERS)
+    _OWN_PATTERN = re.compile("|".join(map(re.escape, _OWN[1:])))
 
     def __init__(self, base: Base) -> None:
         from transformers import AutoTokenizer
@@ -94,38 +102,43 @@ class BaseTokenizer(Tokenizer):
             super().__init__(loaded.backend_tokenizer)
         except Exception as error:  # transformers raises all kinds
             raise base.unusable(error) from None
-        self.base, self._own = base, 1 + len(PLACEHOLDERS)
+        self.base = base
         self._bpe.no_padding()
         self._bpe.no_truncation()
-        line_end, blank = (self._base_ids([text])[0][-1] for text in ("A\n", "A X"))
-        size = self._bpe.get_vocab_size()
-        self.base_ids = [line_end, *[blank] * len(PLACEHOLDERS), *range(size)]
         self._space = " " if _is_byte_level(self._bpe) else ""  # SentencePiece adds its own
+        line_end, slash, blank = (
+            ids[-1] - len(self._OWN) for ids in self._pieces(["A\n", "A /", "A X"])
+        )
+        rest = [*[blank] * len(PLACEHOLDERS), *range(self._bpe.get_vocab_size())]
+        self.read_as, self.written_as = [line_end, slash, *rest], [line_end, line_end, *rest]
         start = [id_ for id_ in self._bpe.encode("A").ids[:1] if id_ in loaded.all_special_ids]
-        opening, turn = self._base_ids(["A:", "B:"])
-        self.opening = [id_ + self._own for id_ in start + opening]
-        self.turn = [id_ + self._own for id_ in turn]
+        opening, self.turn = self._pieces(["A:", "B:"])
+        self.opening = [id_ + len(self._OWN) for id_ in start] + opening
 
     def __len__(self) -> int:
-        return len(self.base_ids)
+        return len(self.read_as)
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        parts = [[part.strip(" ") for part in _PLACEHOLDER.split(text)] for text in texts]
-        spaced = [part and self._space + part for own in parts for part in own]
-        pieces = iter([id_ + self._own for id_ in ids] for ids in self._base_ids(spaced))
+        parts = [part.strip(" ") for text in texts for part in self._OWN_PATTERN.split(text)]
+        pieces = iter(self._pieces([part and self._space + part for part in parts]))
         encoded = []
         for text in texts:
             encoded.append(ids := next(pieces))
-            for placeholder in _PLACEHOLDER.findall(text):
-                ids += [1 + PLACEHOLDERS.index(placeholder), *next(pieces)]
+            for own in self._OWN_PATTERN.findall(text):
+                ids += [self._OWN.index(own), *next(pieces)]
         return encoded
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return super().decode(ids).replace("\n ", "\n")
 
     @cached_property
     def spellings(self) -> list[bytes]:
-        return [b""] * self._own + _spellings(self._bpe)
+        own = [b"", b"\n", *[b""] * len(PLACEHOLDERS)]
+        return own + [b"" if b"\n" in bytes_ else bytes_ for bytes_ in _spellings(self._bpe)]
 
-    def _base_ids(self, texts: list[str]) -> list[list[int]]:
-        return [one.ids for one in self._bpe.encode_batch_fast(texts, add_special_tokens=False)]
+    def _pieces(self, texts: list[str]) -> list[list[int]]:
+        encodings = self._bpe.encode_batch_fast(texts, add_special_tokens=False)
+        return [[id_ + len(self._OWN) for id_ in encoding.ids] for encoding in encodings]
 
 
 def _is_byte_level(bpe: tokenizers.Tokenizer) -> bool:

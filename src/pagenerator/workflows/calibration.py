@@ -69,8 +69,10 @@ def calibrate(model: Model, corpus: Corpus) -> None:
             adjust(guidance=guidance)
             return task.score(model.respond(task.prompts))
 
-        if guided:
-            adjust(guidance=solve(lambda w: attribution(w).value, task.real.value, MOST_GUIDANCE))
+        # With few lines the classifier is no better than luck, and any guidance would match that.
+        real = SpeakerAttribution(task.real.value, task.chance, len(task.real.positions))
+        if guided and _p_value(real, task.chance) <= 0.01:
+            adjust(guidance=solve(lambda w: attribution(w).value, real.value, MOST_GUIDANCE))
             fit_length()  # guidance changes it
         found = attribution(model.description.guidance)
         for line in verdict(found, task.real, task.chance, list(model.speakers)):
