@@ -55,6 +55,10 @@ class Speakers:
     def __repr__(self) -> str:
         return f"<{len(self)} speakers: {listed(self._speakers)}>"
 
+    def answers_to(self, name: str) -> bool:
+        """Whether `find` takes this for the id or name of somebody."""
+        return name in self._indices or _folded(name) in self._by_name
+
     def index(self, speaker_id: str) -> int:
         """The position of the speaker with exactly this id."""
         return self._indices[speaker_id]
@@ -89,7 +93,7 @@ class Speakers:
         Raises:
             InputError: As `find` does, or if all weights are 0.
         """
-        if text in self._indices or _folded(text) in self._by_name or not _WEIGHT.search(text):
+        if self.answers_to(text) or not _WEIGHT.search(text):
             return {self.find(text).id: 1.0}
         *parts, rest = _WEIGHT.split(text)
         weights: dict[str, float] = defaultdict(float)

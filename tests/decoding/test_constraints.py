@@ -1,3 +1,5 @@
+import unicodedata
+
 import numpy as np
 import torch
 from hypothesis import example, given
@@ -25,7 +27,9 @@ def test_only_valid_utf8_is_accepted():
         for second in edges:
             for tail in (b"", b"\x80", b"\xbf\x80", b"A"):
                 data = bytes([lead, second]) + tail
-                assert accepts(data) == (data.decode(errors="ignore").encode() == data), data
+                valid = data.decode(errors="ignore").encode() == data
+                control = valid and unicodedata.category(data.decode()[0]) == "Cc"
+                assert accepts(data) == (valid and not control), data
 
 
 @given(st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1))

@@ -71,6 +71,18 @@ def test_planted_habits_are_reproduced(habits, habits_model, tmp_path, name):
     assert sum(right) >= len(right) - 1
 
 
+def test_a_stop_during_calibration_loses_no_step(habits, unbroken, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(
+            "pagenerator.workflows.training.calibrate",
+            lambda *_: signal.raise_signal(signal.SIGINT),
+        )
+        pagenerator.train(habits, tmp_path, **SHORT)
+    steps = []
+    pagenerator.train(habits, tmp_path, resume=True, watch=steps.append)
+    assert (steps, weights(tmp_path)) == ([], weights(unbroken))
+
+
 @pytest.mark.parametrize("name", VARIANTS)
 def test_every_variant_trains_loads_and_logs_its_terms(habits, tmp_path, name):
     trained = pagenerator.train(

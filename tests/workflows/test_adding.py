@@ -95,6 +95,33 @@ def test_a_wrong_name_changes_nothing(cli, model, tmp_path, flags, message):
     assert {path.name: path.read_bytes() for path in model.iterdir()} == before
 
 
+def test_a_list_that_lacks_a_speaker_is_damage(model, tmp_path):
+    pagenerator.add_speaker(model, write_pairs(tmp_path / "new.jsonl", Dee="Ben"))
+    listed = json.loads((model / folder.SPEAKERS).read_bytes())
+    (model / folder.SPEAKERS).write_text(json.dumps(listed[1:]))
+    with pytest.raises(InputError, match="damaged"):
+        pagenerator.load(model)
+
+
+def test_a_namesake_needs_an_alias_which_leaves_the_known_speaker_alone(model, habits, tmp_path):
+    source = write_pairs(tmp_path / "new.jsonl", ana="Ben")
+    with pytest.raises(InputError, match="already has"):
+        pagenerator.add_speaker(model, source, "ana")
+    after = pagenerator.add_speaker(model, source, alias="ana=Ana B")
+    assert talks_like(after, "Ana B", "Ben")
+    assert "Ana" in pagenerator.read_corpus([habits], provenance=[after.provenance]).speakers
+
+
+def test_a_phone_number_is_stored_as_a_pseudonym(model, tmp_path):
+    (tmp_path / "lines.txt").write_text("ARRR tea AHOY")
+    assert (
+        len(pagenerator.add_speaker(model, tmp_path / "lines.txt", "+1 415 555 2671").speakers) == 4
+    )
+    assert (
+        b"2671" not in (model / folder.SPEAKERS).read_bytes() + (model / folder.CONFIG).read_bytes()
+    )
+
+
 def test_a_model_without_speakers_is_refused(habits, tmp_path):
     pagenerator.train(habits, tmp_path / "plain", preset="tiny", steps=2, model="s2sa")
     with pytest.raises(InputError, match="no speakers"):

@@ -59,7 +59,8 @@ def test_elsewhere_the_base_stands_next_to_the_model(trained, tmp_path, monkeypa
         pagenerator.load(tmp_path / "model")
     shutil.copytree(place / "bases" / "mini", tmp_path / "mini")
     assert pagenerator.load(tmp_path / "model").respond(PROMPTS) == model.respond(PROMPTS)
-    write_base(tmp_path / "mini")
+    (tmp_path / "mini" / "tokenizer.json").write_text("{}")
+    assert len(folder.read_speakers(tmp_path / "model")) == 3
     with pytest.raises(InputError, match="changed"):
         pagenerator.load(tmp_path / "model")
 
@@ -86,9 +87,41 @@ def test_a_failed_download_says_what_else_to_do(cli, habits, tmp_path, monkeypat
     assert not (tmp_path / "out").exists()
 
 
-def test_a_preset_and_a_base_exclude_each_other():
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"preset": "small", "base": "a/b"},
+        {"preset": "tiny", "lora_rank": 4},
+        {"base": "a/b", "word_size": 9},
+    ],
+)
+def test_the_two_backbones_settings_exclude_each_other(options):
     with pytest.raises(InputError, match="not both"):
-        pagenerator.Settings.create(preset="small", base="some/model")
+        pagenerator.Settings.create(**options)
+
+
+@pytest.mark.parametrize("model", ["guided", "fact-bias"])
+def test_a_base_trains_in_bf16(trained, habits, tmp_path, model):
+    options = {"base": str(trained[1] / "bases" / "mini"), "steps": 1, "model": model}
+    losses = []
+    for precision in ("bf16", "fp32"):
+        pagenerator.train(habits, tmp_path / precision, precision=precision, **options)
+        losses.append(
+            json.loads((tmp_path / precision / folder.LOG).read_text().split("\n")[0])["nll"]
+        )
+    assert losses[0] == pytest.approx(losses[1], rel=0.02)
+
+
+def test_a_folder_never_stands_in_for_a_commit_of_the_hub(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_base(tmp_path / "mini")
+    monkeypatch.setattr("pagenerator.model.base._downloaded", lambda *_: tmp_path / "abc123")
+    assert find_base("mini", "abc123").folder == tmp_path / "abc123"
+
+
+def test_a_reply_beyond_the_bases_positions_is_scored_by_its_start(trained):
+    [[long, longer]] = trained[0].score(PROMPTS[:1], [["tea " * 2100, "tea " * 2200]])
+    assert long == pytest.approx(longer)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +132,6 @@ def test_a_preset_and_a_base_exclude_each_other():
         ("I think that you should go.", 2000, ["decoder_size"], "small"),
         ("Ich glaube, dass du gehen solltest.", 2000, [], "small"),
         ("我觉得你应该去。", 2000, [], "small"),
-        ("我觉得你应该去。", 2000, ["lora_rank"], "base"),
     ],
 )
 def test_the_data_decides_between_the_lstm_and_a_base(reply, count, named, preset):

@@ -116,9 +116,9 @@ def speakers(folder: ModelFolder, /, *, json: bool = False) -> None:
     json
         Print a JSON list of {"id", "name", "replies", "note"}.
     """
-    from pagenerator.model.folder import read_description
+    from pagenerator.model.folder import read_speakers
 
-    known = read_description(folder).speakers
+    known = read_speakers(folder)
     if json:
         print(json_line([asdict(speaker) for speaker in known]))
         return

@@ -53,7 +53,7 @@ def train(
     minutes
         Train for at most this long. Default: 15.
     steps
-        Train for exactly this many steps. With the same seed, that gives the same weights.
+        Train for exactly this many steps. On a CPU, the same seed then gives the same weights.
     seed
         Fixes all randomness. Default: 0.
     config

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pagenerator.corpus.corpus import Provenance
 from pagenerator.corpus.dialogue import Dialogue, read_dialogue
-from pagenerator.corpus.people import is_crowd
+from pagenerator.corpus.people import is_crowd, public_name
 from pagenerator.corpus.reading import Reading
 from pagenerator.corpus.splitting import Pair, marks_of, pack, unpack
 from pagenerator.corpus.turns import Turn
@@ -41,7 +41,7 @@ def read_newcomers(
     Raises:
         InputError: If a source cannot be read, a name is not in it, or nobody is new.
     """
-    asked = {name.casefold() for name in names}
+    asked = {public_name(name).casefold() for name in names}
     excluded = tuple(name for name in provenance.reading.exclude if name.casefold() not in asked)
     stored = provenance.reading.model_copy(update={"exclude": excluded})
     dialogue = read_dialogue(sources, reading, [stored], names[0] if len(names) == 1 else None)
@@ -51,10 +51,14 @@ def read_newcomers(
         Speaker(id_, dialogue.people[id_].name, len(turns), dialogue.people[id_].note)
         for id_, turns in sorted(said.items(), key=lambda item: (-len(item[1]), item[0]))
     )
-    chosen = list(dict.fromkeys(map(present.find, names)))
-    if taken := [speaker for speaker in chosen if speaker.id in known]:
-        raise InputError(f"The model already has {listed(taken)}. Name only new speakers.")
-    chosen = chosen or [speaker for speaker in present if speaker.id not in known]
+    shown = names if dialogue.reading.keep_private else map(public_name, names)
+    chosen = list(dict.fromkeys(map(present.find, shown)))
+    if taken := [speaker for speaker in chosen if known.answers_to(speaker.id)]:
+        raise InputError(
+            f"The model already has {listed(taken)}. "
+            "For a namesake, give --alias OLD=NEW and --speaker NEW."
+        )
+    chosen = chosen or [speaker for speaker in present if not known.answers_to(speaker.id)]
     if not chosen:
         raise InputError("The sources hold no speaker whom the model does not have already.")
 
@@ -68,7 +72,15 @@ def read_newcomers(
             Pair(turn.query or other, turn.text, speaker.id, "", "train")
             for turn, other in zip(turns, others, strict=True)
         ]
-    names_now = dialogue.reading.model_dump(include={"alias", "exclude"})
+    # What was typed about a namesake of a known speaker must not apply to the model's own data.
+    names_now = {
+        option: tuple(
+            entry
+            for entry in getattr(dialogue.reading, option)
+            if entry in getattr(stored, option) or not known.answers_to(entry.partition("=")[0])
+        )
+        for option in ("alias", "exclude")
+    }
     learned = Provenance(
         fingerprint=provenance.fingerprint,
         reading=provenance.reading.model_copy(update=names_now),

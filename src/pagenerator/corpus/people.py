@@ -39,6 +39,11 @@ def pseudonyms(names: Iterable[str]) -> dict[str, str]:
     return chosen
 
 
+def public_name(name: str) -> str:
+    """The name itself, or its pseudonym if it is a phone number or an address."""
+    return pseudonyms([name])[name] if _is_private(name) else name
+
+
 class Cast:
     """Decides what each speaker in the sources is called, or that they are left out.
 
@@ -106,9 +111,7 @@ class Cast:
         return name if self._keep_private else self._public(name)
 
     def _public(self, name: str) -> str:
-        if name not in self._pseudonyms and _is_private(name):
-            return pseudonyms([name])[name]
-        return self._pseudonyms.get(name, name)
+        return self._pseudonyms.get(name) or public_name(name)
 
     def _alias(self, alias: str, typed: bool) -> tuple[set[str], str, str]:
         """Whom an alias renames, to what, and how it is stored."""

@@ -9,11 +9,13 @@ from torch import Tensor
 
 from pagenerator.model.tokenizer import END
 
-# States of an automaton over a reply's bytes. The last seven lie inside a UTF-8 character.
-BLANK, _WHOLE, _DEAD, _NEED_1, _NEED_2, _NEED_3, _E0, _ED, _F0, _F4 = range(10)
+# States of an automaton over a reply's bytes. The last eight lie inside a UTF-8 character.
+_STATES = 11
+BLANK, _WHOLE, _DEAD, _NEED_1, _NEED_2, _NEED_3, _C2, _E0, _ED, _F0, _F4 = range(_STATES)
 _LEADS = [
     (0x21, 0x7E, _WHOLE),
     (0xC2, 0xDF, _NEED_1),
+    (0xC2, 0xC2, _C2),
     (0xE1, 0xEF, _NEED_2),
     (0xE0, 0xE0, _E0),
     (0xED, 0xED, _ED),
@@ -27,6 +29,7 @@ _MOVES = {  # state: (lowest byte, highest byte, next state); later ranges overr
     _NEED_1: [(0x80, 0xBF, _WHOLE)],
     _NEED_2: [(0x80, 0xBF, _NEED_1)],
     _NEED_3: [(0x80, 0xBF, _NEED_2)],
+    _C2: [(0xA0, 0xBF, _WHOLE)],  # below that lie control characters
     _E0: [(0xA0, 0xBF, _NEED_1)],
     _ED: [(0x80, 0x9F, _NEED_1)],
     _F0: [(0x90, 0xBF, _NEED_2)],
@@ -39,13 +42,13 @@ class Spelling:
     """Which tokens keep a reply well-formed text. A reply starts in the state `BLANK`."""
 
     def __init__(self, spellings: Sequence[bytes], device: torch.device) -> None:
-        by_byte = np.full((10, 256), _DEAD)
+        by_byte = np.full((_STATES, 256), _DEAD)
         for state, moves in _MOVES.items():
             for low, high, following in moves:
                 by_byte[state, low : high + 1] = following
         lengths = np.fromiter(map(len, spellings), dtype=np.int64)
         starts, text = lengths.cumsum() - lengths, np.frombuffer(b"".join(spellings), np.uint8)
-        self._next = np.arange(10).repeat(len(spellings)).reshape(10, -1)
+        self._next = np.arange(_STATES).repeat(len(spellings)).reshape(_STATES, -1)
         for place in range(lengths.max()):
             tokens = np.flatnonzero(lengths > place)
             self._next[:, tokens] = by_byte[self._next[:, tokens], text[starts[tokens] + place]]

@@ -252,7 +252,8 @@ class Model:
         return [as_query(ids, most) for ids in self.tokenizer.encode(texts)]
 
     def _replies(self, texts: list[str]) -> list[list[int]]:
-        return [as_reply(ids) for ids in self.tokenizer.encode(list(map(_encodable, texts)))]
+        most = self.network.backbone.longest_reply
+        return [as_reply(ids, most) for ids in self.tokenizer.encode(list(map(_encodable, texts)))]
 
 
 def _encodable(text: str) -> str:

@@ -53,10 +53,12 @@ class Backbone(nn.Module, ABC):
     Attributes:
         summary_size: The width of an encoded text's summary.
         feature_size: The width of the features that the output layer turns into logits.
+        longest_reply: The most tokens of a reply that it can read, if there is a limit.
     """
 
     summary_size: int
     feature_size: int
+    longest_reply: int | None = None
 
     @abstractmethod
     def output_layer(self) -> tuple[Tensor, Tensor]:

@@ -1,6 +1,7 @@
 """Finding a pretrained base's files, by what a model folder may say of them: no local path."""
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ class Base(NamedTuple):
 
     Attributes:
         name: Its name on the hub, or its folder's name.
-        revision: Its commit on the hub, or a hash of the folder's weights.
+        revision: Its commit on the hub, or a hash of the folder's files.
     """
 
     name: str
@@ -43,14 +44,15 @@ def find_base(name: str, revision: str | None = None, beside: Path | None = None
     """
     if revision and revision.startswith(_LOCAL):
         return _known_folder(name, revision, beside)
-    if not Path(name).is_dir():
+    if revision or not Path(name).is_dir():
         folder = _downloaded(name, revision)
         return Base(name, folder.name, folder)
     folder = Path(name).resolve()
     if not any(folder.glob("*.safetensors")):
         raise InputError(f"{name} holds no .safetensors weights. {_REMEDY}")
     base = Base(folder.name, _fingerprint(folder), folder)
-    _pointer(base.revision).write_text(str(folder), encoding="utf-8")
+    with suppress(OSError, ValueError):  # without a cache, the base must stand by the model
+        _pointer(base.revision).write_text(str(folder), encoding="utf-8")
     return base
 
 
@@ -71,12 +73,12 @@ def _downloaded(name: str, revision: str | None) -> Path:
 
 
 def _known_folder(name: str, revision: str, beside: Path | None) -> Base:
-    places = [beside.resolve().parent / name if beside else Path(name)]
-    if (pointer := _pointer(revision)).is_file():
-        places.append(Path(pointer.read_text(encoding="utf-8")))
+    places = [Path(name), *([beside.resolve().parent / name] if beside else [])]
+    with suppress(OSError, ValueError):
+        places.append(Path(_pointer(revision).read_text(encoding="utf-8")))
     for folder in places:
         if folder.is_dir() and _fingerprint(folder) == revision:
-            return Base(Path(name).name or folder.resolve().name, revision, folder)
+            return Base(folder.resolve().name, revision, folder)
     raise InputError(
         f"This model was trained on a base in a folder named {name!r}, which is missing or has "
         "changed. Put that folder, as it was, next to the model's."
@@ -96,7 +98,7 @@ def _first_line(error: Exception) -> str:
 
 def _fingerprint(folder: Path) -> str:
     digests = hashlib.sha256()
-    for path in sorted(folder.glob("*.safetensors")):
+    for path in sorted(path for pattern in _FILES for path in folder.glob(pattern)):
         with path.open("rb") as file:
             digests.update(hashlib.file_digest(file, "sha256").digest())
     return _LOCAL + digests.hexdigest()[:40]

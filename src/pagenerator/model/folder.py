@@ -1,5 +1,6 @@
 """The model folder: plain data that is safe to share and to load, and is never half written."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -115,6 +116,35 @@ def read_description(folder: Path) -> Description:
     Raises:
         InputError: If it holds no model, a damaged one, or one of a newer format.
     """
+    config = _read_config(folder)
+    tokenizer: Tokenizer
+    if base := config.settings.base:
+        tokenizer = BaseTokenizer(find_base(base, config.settings.base_revision, beside=folder))
+    else:
+        with reading(folder / TOKENIZER) as path:
+            tokenizer = Tokenizer.from_json(path.read_text(encoding="utf-8"))
+    with reading(folder / CONVERSATIONS) as path:
+        provenance = Provenance.model_validate(from_json(path.read_bytes()) | dict(config.data))
+    settings = config.settings.model_copy(update={"data": provenance.reading})
+    return Description(
+        settings,
+        tokenizer,
+        read_speakers(folder),
+        provenance,
+        config.guidance,
+        config.end_penalty,
+        config.finished,
+    )
+
+
+def read_speakers(folder: Path) -> Speakers:
+    """The speakers of the model in `folder`, for which its base is not needed."""
+    _read_config(folder)
+    with reading(folder / SPEAKERS) as path:
+        return Speakers(_SPEAKER_LIST.validate_json(path.read_bytes()))
+
+
+def _read_config(folder: Path) -> _Config:
     if not (folder / CONFIG).is_file():
         problem = f"has no {CONFIG}" if folder.is_dir() else "is not a folder"
         raise InputError(f"{folder} {problem}. Give the folder that `pagenerator train` wrote.")
@@ -126,27 +156,7 @@ def read_description(folder: Path) -> Description:
                 f"{folder} is a model of format {version}, newer than the format "
                 f"{FORMAT_VERSION} that this version reads. Upgrade pagenerator."
             )
-        config = _Config.model_validate(stored)
-    tokenizer: Tokenizer
-    if base := config.settings.base:
-        tokenizer = BaseTokenizer(find_base(base, config.settings.base_revision, beside=folder))
-    else:
-        with reading(folder / TOKENIZER) as path:
-            tokenizer = Tokenizer.from_json(path.read_text(encoding="utf-8"))
-    with reading(folder / SPEAKERS) as path:
-        speakers = Speakers(_SPEAKER_LIST.validate_json(path.read_bytes()))
-    with reading(folder / CONVERSATIONS) as path:
-        provenance = Provenance.model_validate(from_json(path.read_bytes()) | dict(config.data))
-    settings = config.settings.model_copy(update={"data": provenance.reading})
-    return Description(
-        settings,
-        tokenizer,
-        speakers,
-        provenance,
-        config.guidance,
-        config.end_penalty,
-        config.finished,
-    )
+        return _Config.model_validate(stored)
 
 
 def read_network(folder: Path, description: Description) -> "Network":
@@ -159,7 +169,16 @@ def read_network(folder: Path, description: Description) -> "Network":
         description.speakers,
     )
     with reading(folder / WEIGHTS) as path:
-        return Network.restore(settings, tokenizer, len(speakers), read_tensors(path).tensors)
+        weights, metadata = read_tensors(path)
+        if metadata == grown_from(speakers):  # a kill came between new voices and their names
+            weights = {**weights, "voices": weights["voices"][: len(speakers) + 1]}
+        return Network.restore(settings, tokenizer, len(speakers), weights)
+
+
+def grown_from(speakers: Speakers) -> dict[str, str]:
+    """The metadata of weights that hold these speakers' voices, and new ones after them."""
+    ids = json.dumps([speaker.id for speaker in speakers])
+    return {"grown_from": hashlib.sha256(ids.encode()).hexdigest()}
 
 
 def read_tensors(path: Path) -> TensorFile:
@@ -210,7 +229,7 @@ def write(folder: Path, files: Mapping[str, str | TensorFile], *, anew: bool = F
     except (OSError, SafetensorError) as error:
         raise InputError(
             f"Cannot save to {folder} ({error}). What was saved before is intact. "
-            "Make room on the disk, then run the command again with --resume."
+            "Make room on the disk, then run the command again (`train` with --resume)."
         ) from None
     finally:
         for partial in partials.values():

@@ -80,7 +80,6 @@ class Network(nn.Module):
         if differing := weights.keys() ^ network.trained_weights().keys():
             raise ValueError(f"{min(differing)} is missing or unknown")
         state = {name: weight.float() for name, weight in weights.items()}
-        state["voices"] = state["voices"][: speakers + 1]  # new voices are saved before their names
         network.load_state_dict(state, strict=False, assign=True)
         if not all(weight.sum().isfinite() for weight in weights.values()):
             raise ValueError("some weights are not numbers")

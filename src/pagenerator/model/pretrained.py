@@ -23,6 +23,7 @@ from pagenerator.model.settings import Settings
 from pagenerator.model.tokenizer import END, BaseTokenizer
 
 _REMEMBERED_BYTES = 2 * 2**30  # of the lower layers' results
+_LONGEST_TEXT = 2048  # tokens
 _LOWER_TOKENS = 1024  # in one pass of the lower layers, padding included
 
 
@@ -31,24 +32,20 @@ class PretrainedBackbone(Backbone):
 
     def __init__(self, settings: Settings, tokenizer: BaseTokenizer, condition_size: int) -> None:
         super().__init__()
-        from peft import LoraConfig, inject_adapter_in_model
-
-        self.lower, self.upper, head = _load(tokenizer, settings.base_layers)
+        self.lower, self.upper, head = _load(tokenizer, settings)
         self._opening, self._turn = tokenizer.opening, tokenizer.turn
         self.base_ids = nn.Buffer(torch.tensor(tokenizer.read_as))
-        self.head_weight = nn.Buffer(head[0][tokenizer.written_as])
+        self.head_weight = nn.Buffer(head[0])
         self.summary_size, self.feature_size = 2 * settings.encoder_size, head[0].shape[1]
-        self.output_bias = nn.Parameter(head[1][tokenizer.written_as])
+        self.output_bias = nn.Parameter(head[1])
 
         width = self.upper.body.config.hidden_size
         words = self.lower.body.get_input_embeddings().embedding_dim
         self.summarise = nn.Linear(words, self.summary_size)
         self.steer = nn.Parameter(torch.zeros(width, condition_size))
-        adapters = LoraConfig(
-            r=settings.lora_rank, lora_alpha=settings.lora_rank, target_modules="all-linear"
-        )
-        with warnings.catch_warnings(action="ignore"):  # that GPT-2's weights are transposed
-            inject_adapter_in_model(adapters, self.upper.body)
+        positions = getattr(self.upper.body.config, "max_position_embeddings", _LONGEST_TEXT)
+        prompt = len(self._opening) + settings.query_tokens + 1 + len(self._turn)
+        self.longest_reply = min(positions, _LONGEST_TEXT) - prompt
         self._remembered: dict[tuple[int, ...], Tensor] = {}
         self._room = _REMEMBERED_BYTES
 
@@ -106,7 +103,8 @@ class PretrainedBackbone(Backbone):
             count = max(1, _LOWER_TOKENS // len(new[0]))
             chunk, new = new[:count], new[count:]
             tokens = Padded.of(chunk, self.base_ids.device).tokens
-            hidden = self.packed_lower(self.base_ids[tokens])
+            with torch.autocast("cpu", enabled=False):  # packed layers take only fp32
+                hidden = self.packed_lower(self.base_ids[tokens])
             for text, row in zip(chunk, hidden, strict=True):
                 states[text] = row[: len(text)].to("cpu", torch.float32, copy=True)
                 if self._room > 0:
@@ -189,12 +187,15 @@ class _PretrainedDecoder:
 
 
 @torch.no_grad()
-def _load(tokenizer: BaseTokenizer, adapted: int) -> tuple[Layers, Layers, tuple[Tensor, Tensor]]:
-    """A base's lower and upper layers, and the weight and bias of its output layer.
+def _load(
+    tokenizer: BaseTokenizer, settings: Settings
+) -> tuple[Layers, Layers, tuple[Tensor, Tensor]]:
+    """A base's lower layers, its upper ones with adapters, and its output weight and bias.
 
     Raises:
         InputError: If it cannot be loaded, or its parts do not compute what the whole does.
     """
+    from peft import LoraConfig, inject_adapter_in_model
     from transformers import AutoModelForCausalLM
     from transformers.utils import logging
 
@@ -208,20 +209,26 @@ def _load(tokenizer: BaseTokenizer, adapted: int) -> tuple[Layers, Layers, tuple
         )
         body, head = model.eval().requires_grad_(False).base_model, model.get_output_embeddings()
         depth = depth_of(body)
-        split = max(1, depth - adapted)
+        split = max(1, depth - settings.base_layers)
         lower, upper = Layers(body, 0, split), Layers(body, split, depth)
 
         tokens = torch.tensor(tokenizer.read_as)[None, [*tokenizer.opening, END, *tokenizer.turn]]
-        whole = model(input_ids=tokens, output_hidden_states=True)
+        whole = model(input_ids=tokens)
         mask = torch.ones_like(tokens[:, :-1], dtype=torch.bool)
         below, above = _Past(lower, mask), _Past(upper, mask)
         for part in (tokens[:, :-1], tokens[:, -1:]):
             state = above.read(part, below.read(part))[0, -1]
-        if not (state - whole.hidden_states[-1][0, -1]).norm() < 1e-3 * state.norm():
-            raise ValueError("its layers do not work apart")
+        raw, logits = head(state), whole.logits[0, -1]
+        scale = raw @ logits / (raw @ raw)  # some architectures scale their logits
+        if not (scale * raw - logits).norm() < 1e-3 * logits.norm():
+            raise ValueError("its layers and a linear output do not give its logits")
+        bias = torch.zeros(len(head.weight)) if head.bias is None else head.bias
+        output = scale * head.weight[tokenizer.written_as], scale * bias[tokenizer.written_as]
+        adapters = LoraConfig(
+            r=settings.lora_rank, lora_alpha=settings.lora_rank, target_modules="all-linear"
+        )
+        with warnings.catch_warnings(action="ignore"):  # that GPT-2's weights are transposed
+            inject_adapter_in_model(adapters, upper.body)
     except Exception as error:  # transformers raises all kinds
         raise tokenizer.base.unusable(error) from None
-    raw = head(state)
-    scale = raw @ whole.logits[0, -1] / (raw @ raw)  # some architectures scale their logits
-    bias = torch.zeros(len(head.weight)) if head.bias is None else head.bias
-    return lower, upper, (scale * head.weight, scale * bias)
+    return lower, upper, output

@@ -29,14 +29,12 @@ def lstm_states(
         constant_gates = condition @ condition_weight.T if condition.numel() else None
         return _Recurrence.apply(word_gates, index, constant_gates, initial, state_weight)
     # On a GPU, or in bf16, products are so cheap that fused kernels gain more.
-    if torch.is_autocast_enabled(words.device.type):
-        words = words.to(torch.get_autocast_dtype(words.device.type))
+    words = words.bfloat16() if words.is_cpu else words
     conditions = condition.to(words).expand(len(index), -1, -1)
     inputs = torch.cat([functional.embedding(index, words), conditions], dim=-1)
-    if initial is None:
-        return lstm(inputs)[0]
-    initial = initial.to(words)[None]
-    return lstm(inputs, (initial, torch.zeros_like(initial)))[0]
+    first = None if initial is None else initial.to(words)[None]
+    with torch.autocast("cuda", enabled=False):  # under which cuDNN may take fp16
+        return lstm(inputs, None if first is None else (first, torch.zeros_like(first)))[0]
 
 
 def advance(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor, Tensor]:

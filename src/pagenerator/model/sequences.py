@@ -52,10 +52,6 @@ class Padded:
         tokens[mask] = ids
         return cls(torch.from_numpy(tokens).to(device), torch.from_numpy(mask).to(device))
 
-    def take(self, rows: Tensor) -> "Padded":
-        """The sequences at `rows`, which may repeat."""
-        return Padded(self.tokens[rows], self.mask[rows])
-
     @cached_property
     def lengths(self) -> Tensor:
         """(batch,)."""

@@ -63,6 +63,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "epochs": 250,
     },
 }
+LSTM_SETTINGS = {"vocabulary", "min_token_count", "word_size", "decoder_size", "tie_embeddings"}
+BASE_SETTINGS = {"base", "base_revision", "base_layers", "lora_rank"}
 
 
 class Settings(BaseModel):
@@ -81,7 +83,7 @@ class Settings(BaseModel):
     data: Reading = Field(default_factory=Reading)
     """How the sources are read: the reading options, as a table."""
 
-    base: str | None = None
+    base: str | None = Field(None, min_length=1)
     """A causal language model to use in place of the LSTM: its Hugging Face name, or a folder."""
     base_revision: str | None = None
     """The base's branch, tag or commit. A model stores the one that it was trained on."""
@@ -192,16 +194,13 @@ class Settings(BaseModel):
             InputError: If the file is not TOML, or a setting is unknown or invalid.
         """
         chosen = chosen_settings(config, overrides)
-        for name in chosen.keys() - cls.model_fields.keys():
-            near = difflib.get_close_matches(name, [*cls.model_fields, *Reading.model_fields], 1)
-            hint = "docs/training.md lists the settings."
-            if near:
-                table = " in the [data] table" if near[0] in Reading.model_fields else ""
-                hint = f"Did you mean {near[0]!r}{table}?"
-            raise InputError(f"There is no setting {name!r}. {hint}")
-        if "base" in chosen and chosen.setdefault("preset", "base") != "base":
-            raise InputError("Give a preset, which is an LSTM's, or a base, but not both.")
-        values = dict(PRESETS.get(str(chosen.get("preset", "small")), {}))
+        preset = chosen.setdefault("preset", "base" if BASE_SETTINGS & chosen.keys() else "small")
+        if foreign := (LSTM_SETTINGS if preset == "base" else BASE_SETTINGS) & chosen.keys():
+            raise InputError(
+                f"{min(foreign)} does not go with the preset {preset!r}. "
+                "Give the settings of an LSTM or of a base, but not both."
+            )
+        values = dict(PRESETS.get(str(preset), {}))
         if "steps" in chosen or "minutes" in chosen or "epochs" in chosen:
             values["steps"] = None  # a budget that is given replaces the preset's
         if (values | chosen).get("steps") is not None:
@@ -227,4 +226,11 @@ def chosen_settings(config: str | Path | None, overrides: dict[str, Any]) -> dic
             value = chosen[name] | value
         if value is not None:
             chosen[name] = value
+    for name in chosen.keys() - Settings.model_fields.keys():
+        near = difflib.get_close_matches(name, [*Settings.model_fields, *Reading.model_fields], 1)
+        hint = "docs/training.md lists the settings."
+        if near:
+            table = " in the [data] table" if near[0] in Reading.model_fields else ""
+            hint = f"Did you mean {near[0]!r}{table}?"
+        raise InputError(f"There is no setting {name!r}. {hint}")
     return chosen

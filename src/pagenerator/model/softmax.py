@@ -104,7 +104,7 @@ class _SoftmaxLoss(torch.autograd.Function):
             buffer.index_put_(places, buffer.new_tensor(-1.0), accumulate=True)
             feature_gradients.append(buffer @ weight)
             if weight_gradient is not None:
-                weight_gradient.addmm_(buffer.T, chunk)
+                weight_gradient.addmm_(buffer.T, chunk.to(buffer))
             elif learns_weight:
                 weight_gradient = buffer.T @ chunk
             if bias_gradient is not None:

@@ -51,7 +51,10 @@ class Tokenizer:
     @classmethod
     def from_json(cls, text: str) -> Self:
         """The tokenizer that `to_json` wrote."""
-        return cls(tokenizers.Tokenizer.from_str(text))
+        bpe = tokenizers.Tokenizer.from_str(text)
+        if max(bpe.get_vocab().values()) >= bpe.get_vocab_size():
+            raise ValueError("its tokens are not numbered in a row")
+        return cls(bpe)
 
     def to_json(self) -> str:
         """The content of `tokenizer.json`."""

@@ -43,7 +43,7 @@ class Snapshot(NamedTuple):
 
     weights: Mapping[str, Tensor]
     log: list[dict[str, float]]
-    checkpoint: TensorFile | None
+    checkpoint: TensorFile
 
 
 class Trainer:
@@ -170,9 +170,7 @@ class Trainer:
         return Progress(share, state.step, max(0.0, left))
 
     def _snapshot(self, weights: Mapping[str, Tensor]) -> Snapshot:
-        checkpoint = None
-        if not self._schedule.is_over(self.state):
-            checkpoint = TensorFile(self._checkpointed(), {"state": self.state.model_dump_json()})
+        checkpoint = TensorFile(self._checkpointed(), {"state": self.state.model_dump_json()})
         return Snapshot(weights, self.state.log, checkpoint)
 
     def _weights(self) -> dict[str, Tensor]:

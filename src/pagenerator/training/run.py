@@ -114,9 +114,8 @@ def fit(
             **unsaved,
             folder.WEIGHTS: TensorFile(snapshot.weights),
             folder.LOG: folder.json_lines(snapshot.log),
+            folder.CHECKPOINT: snapshot.checkpoint,
         }
-        if snapshot.checkpoint:
-            files[folder.CHECKPOINT] = snapshot.checkpoint
         if team.leads:
             folder.write(out, files, anew=bool(unsaved) and not resume)
         unsaved.clear()

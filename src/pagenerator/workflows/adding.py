@@ -48,6 +48,7 @@ def add_speaker(
     names = [speakers] if isinstance(speakers, str) else speakers
     sources = [sources] if isinstance(sources, str | Path) else sources
     typed: Reading = Settings.create(data=reading).data
+    folder.read_speakers(path)  # before the lock makes a mistyped folder
     with exclusive(path):
         before = folder.read_description(path)
         if not before.settings.variant.has_speaker:
@@ -66,5 +67,6 @@ def add_speaker(
         speakers_after = Speakers([*before.speakers, *new.speakers])
         files = replace(before, speakers=speakers_after, provenance=new.provenance).files()
         names_last = {folder.SPEAKERS: files.pop(folder.SPEAKERS)}  # so that every state loads
-        folder.write(path, {**files, folder.WEIGHTS: folder.TensorFile(weights), **names_last})
+        grown = folder.TensorFile(weights, folder.grown_from(before.speakers))
+        folder.write(path, {**files, folder.WEIGHTS: grown, **names_last})
     return Model.load(path, device)

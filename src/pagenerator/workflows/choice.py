@@ -5,15 +5,13 @@ from collections.abc import Collection, Sequence
 
 from pagenerator.corpus import Pair
 from pagenerator.metrics.words import words
-from pagenerator.model.settings import PRESETS
+from pagenerator.model.settings import LSTM_SETTINGS, PRESETS
 
 logger = logging.getLogger(__name__)
 
 LSTM_PAIRS = 30_000
 """With this many training pairs, the LSTM is chosen."""
 
-_LSTM_SETTINGS = {"vocabulary", "min_token_count", "word_size", "decoder_size", "tie_embeddings"}
-_BASE_SETTINGS = {"base_revision", "base_layers", "lora_rank"}
 # Frequent in English, and in no other widely written language.
 _ENGLISH = {
     "the",
@@ -35,28 +33,22 @@ _SAMPLE = 2000
 
 def choose_preset(pairs: Sequence[Pair], named: Collection[str]) -> str:
     """The preset for these training pairs and the settings that the user named. It says why."""
-    base = PRESETS["base"]["base"]
-    if _LSTM_SETTINGS.intersection(named):
-        return "small"
-    if _BASE_SETTINGS.intersection(named):
-        reason = "the settings are a base's"
+    if own := LSTM_SETTINGS.intersection(named):
+        reason = f"{min(own)} is one of its settings"
     elif len(pairs) >= LSTM_PAIRS:
-        logger.info("Using the LSTM, as %s pairs are enough for it.", f"{len(pairs):,}")
-        return "small"
+        reason = f"{len(pairs):,} pairs are enough for it"
     elif english_share(pairs) < _ENGLISH_SHARE:
-        logger.info(
-            "Using the LSTM, as the default base knows only English. With this little data, "
-            "a --base that knows the chats' language may reply better."
-        )
-        return "small"
+        reason = "the default base knows only English; with --base you can name another"
     else:
-        reason = f"{len(pairs):,} pairs are too few for an LSTM to learn English from"
-    logger.info(
-        "Using the pretrained base %s, as %s. Its first use downloads 270 MB from Hugging Face; "
-        "no chat is sent. For the LSTM, give --preset small.",
-        *(base, reason),
-    )
-    return "base"
+        logger.info(
+            "Using the pretrained base %s, as %s pairs are too few for an LSTM to learn English "
+            "from. Its first use downloads 270 MB from Hugging Face; no chat is sent. "
+            "For the LSTM, give --preset small.",
+            *(PRESETS["base"]["base"], f"{len(pairs):,}"),
+        )
+        return "base"
+    logger.info("Using the LSTM, as %s.", reason)
+    return "small"
 
 
 def english_share(pairs: Sequence[Pair]) -> float:

@@ -12,7 +12,7 @@ from pagenerator.decoding.model import Model
 from pagenerator.errors import InputError
 from pagenerator.model import folder
 from pagenerator.model.base import find_base
-from pagenerator.model.settings import Settings, chosen_settings
+from pagenerator.model.settings import BASE_SETTINGS, Settings, chosen_settings
 from pagenerator.training.loop import Progress
 from pagenerator.training.run import describe, exclusive, fit
 from pagenerator.training.team import join_team
@@ -21,7 +21,7 @@ from pagenerator.workflows.choice import choose_preset
 
 logger = logging.getLogger(__name__)
 
-_FREE_ON_RESUME = {"data", "device", "log_every"}
+_FREE_ON_RESUME = {"data", "device", "log_every", "base"}  # its revision stands for a base
 
 
 def train(
@@ -60,7 +60,7 @@ def train(
         settings, provenance = stored.settings.model_copy(update=named), [stored.provenance]
     sources = [sources] if isinstance(sources, str | Path) else sources
     corpus = read_corpus(sources, settings.data if "data" in chosen else None, provenance)
-    if not stored and not chosen.keys() & {"preset", "base"}:
+    if not stored and not chosen.keys() & {"preset", *BASE_SETTINGS}:
         settings = Settings.create(**chosen, preset=choose_preset(corpus.split("train"), chosen))
     return train_on(corpus, out, settings, resume=resume, overwrite=overwrite, watch=watch)
 
