@@ -65,7 +65,7 @@ def reply_as_each(model: str, query: str) -> dict[str, float]:
 
 def _answerer(model: Responder, search: Search) -> Callable[[list[Prompt]], list[str]]:
     decoding = Decoding(
-        search="greedy" if search.beams == 1 else "beam",
+        search=None if search.beams == 1 else "beam",  # s2sa's own search is greedy
         beams=search.beams,
         min_tokens=REPLY_TOKENS,
         max_tokens=REPLY_TOKENS,

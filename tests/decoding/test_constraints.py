@@ -51,7 +51,7 @@ def test_exactly_the_tokens_that_repeat_a_trigram_are_banned(history):
 
 @given(st.integers(1, 3000), st.integers(1, 30), st.integers(0, 99))
 def test_the_grouped_top_k_equals_the_plain_one(size, count, seed):
-    logits = torch.randn(3, size, generator=torch.Generator().manual_seed(seed))
+    logits = torch.randn(40, size, generator=torch.Generator().manual_seed(seed))
     values, tokens = top_tokens(logits, count)
     assert torch.equal(values.sort(descending=True).values, logits.topk(min(size, count)).values)
     assert torch.equal(logits.gather(1, tokens), values)

@@ -43,6 +43,8 @@ def build_app() -> App:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command. A user's mistake exits 2 with one message and no traceback."""
+    # By default torch's threads spin so long that one busy core slows it many times over.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     logger = logging.getLogger("pagenerator")
     logger.handlers = [MessageHandler()]
     logger.setLevel(logging.INFO)

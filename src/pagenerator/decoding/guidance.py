@@ -2,8 +2,9 @@
 
 import math
 
-from torch import Tensor
+import numpy as np
 
+from pagenerator.decoding.search import Scores
 from pagenerator.model.tokenizer import END
 
 GUIDED_TOKENS = 24
@@ -18,18 +19,25 @@ TEMPERATURE = 0.35
 """That of a guided model's own search."""
 
 
-def guide(logits: Tensor, strength: float) -> Tensor:
+def guide(logits: Scores, strength: float) -> Scores:
     """l_unk + s (l_u - l_unk) for each row's plausible tokens.
 
-    `logits` is (rows, branches, count): the speaker's, then the unknown speaker's if s is not 1.
+    `logits` is (rows, branches, count): the speaker's, then the unknown speaker's if s is above 1.
     """
     speaker = logits[:, 0]
-    implausible = speaker <= speaker.amax(-1, keepdim=True) + math.log(PLAUSIBLE)
-    return logits[:, -1].lerp(speaker, strength).masked_fill_(implausible, -math.inf)
+    plausible = speaker > speaker.max(-1, keepdims=True) + math.log(PLAUSIBLE)
+    guided = strength * speaker - (strength - 1) * logits[:, 1] if strength > 1 else speaker
+    return np.where(plausible, guided, -math.inf)
 
 
-def blandness(bias: Tensor, end_penalty: float) -> Tensor:
+def blandness(bias: Scores, end_penalty: float) -> Scores:
     """What each token loses, given the output bias, as the likeliest reply is short and dull."""
     penalties = COMMONNESS * bias
     penalties[END] += end_penalty
     return penalties
+
+
+def log_shares(scores: Scores) -> Scores:
+    """Each row's scores as log-probabilities. A row of forbidden tokens stays so."""
+    totals = np.logaddexp.reduce(scores, axis=-1, keepdims=True)
+    return scores - np.nan_to_num(totals, neginf=0)

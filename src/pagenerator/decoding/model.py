@@ -179,7 +179,8 @@ class Model:
         noise, penalties = 1.0, None
         if self.variant.guided:
             noise = self.settings.guided_noise
-            penalties = blandness(self.network.output_layer().bias, self.description.end_penalty)
+            bias = self.network.output_layer().bias.cpu().numpy()
+            penalties = blandness(bias, self.description.end_penalty)
         if decoding.noise is not None:
             noise = decoding.noise
         step = NetworkStep(

@@ -14,6 +14,7 @@ COMMON_TOKENS = 8192
 """BPE numbers tokens by falling frequency, so the commonest are the first rows of the layer."""
 
 _GROUP = 16
+_FEW_LOGITS = 8192  # one call over these costs less than the several that groups take
 
 
 class FrozenOutput:
@@ -52,7 +53,7 @@ def top_tokens(logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """
     rows, size = logits.shape
     groups = -(-size // _GROUP)
-    if groups < 4 * count:
+    if groups < 4 * count or rows * size <= _FEW_LOGITS:
         return logits.topk(min(count, size), sorted=False)
     if size % _GROUP:
         logits = functional.pad(logits, (0, -size % _GROUP), value=-math.inf)

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from pagenerator.decoding.constraints import BLANK, Spelling, repeating_tokens
-from pagenerator.decoding.guidance import GUIDED_TOKENS, REPETITION, guide
-from pagenerator.decoding.search import Candidates, Ids
+from pagenerator.decoding.guidance import GUIDED_TOKENS, REPETITION, guide, log_shares
+from pagenerator.decoding.search import Candidates, Ids, Scores
 from pagenerator.decoding.shortlist import FrozenOutput, top_tokens
 from pagenerator.model.backbone import Encoded
 from pagenerator.model.network import UNKNOWN, Network
@@ -36,7 +36,7 @@ class NetworkStep:
         voices: Tensor,
         noise: Tensor,
         strength: float,
-        penalties: Tensor | None,
+        penalties: Scores | None,
         decoding: Decoding,
     ) -> None:
         """Begin to reply.
@@ -93,23 +93,19 @@ class NetworkStep:
         rough, tokens = top_tokens(logits, count)
 
         exact = self._output.at(features, tokens)
-        scores = exact[:, 0].masked_fill_(rough.isinf(), -math.inf)
-        if guided:
-            scores = self._penalised(guide(exact, self._strength), tokens, history)
-            if self._beam:
-                scores = scores.log_softmax(-1).nan_to_num_(nan=-math.inf, neginf=-math.inf)
         if normaliser is not None:
-            scores = (scores - normaliser).clamp_(max=0)
-        return Candidates(scores.cpu().numpy(), tokens.cpu().numpy())
-
-    def _penalised(self, scores: Tensor, tokens: Tensor, history: Ids) -> Tensor:
-        if self._penalties is None:
-            return scores
-        scores -= self._penalties[tokens]
-        if self._decoding.repeats:
-            return scores
-        said = (tokens.unsqueeze(2) == self._tensor(history).unsqueeze(1)).any(2)
-        return scores.add_(said, alpha=-REPETITION)
+            exact = (exact - normaliser[:, None]).clamp_(max=0)
+        # What is left is so small that NumPy's lower cost for each call counts.
+        branches, ids = exact.cpu().numpy(), tokens.cpu().numpy()
+        branches[:, 0][rough.cpu().numpy() == -math.inf] = -math.inf
+        if not guided:
+            return Candidates(branches[:, 0], ids)
+        scores = guide(branches, self._strength)
+        if self._penalties is not None:
+            scores -= self._penalties[ids]
+            if not self._decoding.repeats:
+                scores -= REPETITION * (ids[:, :, None] == history[:, None]).any(2)
+        return Candidates(log_shares(scores) if self._beam else scores, ids)
 
     def _forbid(self, logits: Tensor, history: Ids, states: Ids) -> None:
         logits += self._spelling.penalties(states)[..., : logits.shape[1]]

@@ -58,7 +58,7 @@ def half_linear(weight: Tensor, bias: Tensor | None = None) -> Linear:
     if not _suits_fbgemm(weight):
         return FrozenLinear(weight, bias)
     packed = torch.ops.quantized.linear_prepack_fp16(weight.detach().contiguous(), bias)
-    linear = torch.ops.quantized.linear_dynamic_fp16.default
+    linear = torch.ops.quantized.linear_dynamic_fp16.default._op  # skips slow checks for tracing
     return lambda inputs: linear(inputs, packed)
 
 
@@ -76,7 +76,7 @@ def rough_linear(weight: Tensor, bias: Tensor) -> Linear:
     with warnings.catch_warnings(action="ignore"):  # deprecated, and `_suits_fbgemm` checks for it
         rounded = torch.quantize_per_channel(weight, scales, scales.long() * 0, 0, torch.qint8)
     packed = torch.ops.quantized.linear_prepack(rounded, None)
-    linear = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
+    linear = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default._op
 
     def rough(inputs: Tensor) -> Tensor:
         sizes = inputs.abs().amax(1, keepdim=True).add_(1e-12)
