@@ -3,10 +3,11 @@
 import json
 import shutil
 from collections.abc import Sequence
+from itertools import chain
 from statistics import fmean
 from typing import Any
 
-from workload import DATA, VOCABULARY
+from workload import BATCH, DATA, VOCABULARY
 
 from pagenerator.corpus import Pair, read_corpus
 from pagenerator.metrics.words import words
@@ -57,10 +58,12 @@ def _write_ids(pairs: Sequence[Pair], split: str, tokenizer: Tokenizer) -> dict[
         text = "".join(" ".join(map(str, ids)) + "\n" for ids in rows)
         (DATA / f"{split}.{side}").write_text(text)
         lengths[side] = fmean(map(len, rows))
+    batches = [list(chain(*rows[start : start + BATCH])) for start in range(0, len(rows), BATCH)]
     # The end of a reply counts as a token and as a word, as in the perplexity metric.
     return {
         "pairs": len(pairs),
         "query_tokens": lengths["query"],
         "reply_tokens": lengths["reply"] + 1,
+        "distinct_share": fmean(len(set(batch)) / len(batch) for batch in batches),
         "words": sum(len(words(pair.reply)) + 1 for pair in pairs),
     }

@@ -20,6 +20,7 @@ from measure import (
 from workload import SEARCHES, VOCABULARY, WORK
 
 STEPS = 30
+SHORTLIST = 8192  # our COMMON_TOKENS, whose module would bring torch into this process
 PEERS = ("eole", "eole_tuned")
 
 
@@ -64,7 +65,8 @@ class Bench:
             result = self._train(name, STEPS, seed)
             rate = pairs_per_second(result["log"], lengths[1])
             outputs = result.get("sampled_tokens") or VOCABULARY
-            operations = arithmetic.training(*lengths, outputs, latent=name == "fast")
+            distinct = self._distinct(name not in PEERS and self.precision == "fp32")
+            operations = arithmetic.training(*lengths, outputs, distinct, latent=name == "fast")
             share = rate * operations / self.peaks[self.precision]
             sample = {"rate": rate, "megabytes": result["megabytes"], "share_of_peak": share}
             if name in PEERS:
@@ -84,8 +86,11 @@ class Bench:
                 network = output = "int8" if side == "eole_tuned" else self.precision
                 options = {"model": self._model("eole"), "precision": network}
             results = job(side, "reply", searches=searches, **options)
+            outputs = SHORTLIST if side == "ours" else VOCABULARY
             for name in searches:
-                in_network, in_output = arithmetic.replying(query_tokens, SEARCHES[name].beams)
+                in_network, in_output = arithmetic.replying(
+                    query_tokens, SEARCHES[name].beams, outputs, self._distinct(side == "ours")
+                )
                 at_peak = in_network / self.peaks[network] + in_output / self.peaks[output]
                 yield name, side, results[name] | {"share_of_peak": results[name]["rate"] * at_peak}
 
@@ -97,6 +102,9 @@ class Bench:
         for _ in range(5 * ("help" in self.rows)):
             done = run(PAGENERATOR, "--help")
             yield "help", "ours", {"rate": 1 / done.seconds, "megabytes": done.megabytes}
+
+    def _distinct(self, skips_repeats: bool) -> float:
+        return self.sizes["train"]["distinct_share"] if skips_repeats else 1
 
     def _train(self, name: str, steps: int, seed: int) -> dict[str, Any]:
         self._trained.add(name)
