@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pagenerator.metrics.counts import Counts
 from pagenerator.metrics.statistics import Floats, share
 from pagenerator.metrics.words import Encoded, Integers, Vocabulary, Words
 
@@ -30,14 +31,14 @@ class SpeakerBigrams:
         self._vocabulary = vocabulary
         self._size = size = len(vocabulary) + 2  # With the unseen word, and the end of a reply.
         speaker, before, word = self._bigrams(replies, speakers)
-        self._shared = _Counts(before * size + word)
+        self._shared = Counts.of(before * size + word)
         self._contexts = np.bincount(before, minlength=size)
         self._followers = np.bincount(self._shared.keys // size, minlength=size)
         continuations = np.bincount(self._shared.keys % size, minlength=size) + 1
         self._continuation = continuations / continuations.sum()
-        self._own_bigrams = _Counts((speaker * size + before) * size + word)
+        self._own_bigrams = Counts.of((speaker * size + before) * size + word)
         # Each reply has one start and one end, so these are the counts as contexts too.
-        self._own_words = _Counts(speaker * size + word)
+        self._own_words = Counts.of(speaker * size + word)
         self._own_totals = np.bincount(speaker)
 
     def probability(self, speaker: Integers, before: Integers, word: Integers) -> Floats:
@@ -62,14 +63,3 @@ class SpeakerBigrams:
     def _bigrams(self, texts: Encoded, speakers: ArrayLike) -> tuple[Integers, Integers, Integers]:
         word = np.insert(texts.ids, texts.lengths.cumsum(), self._size - 1)
         return np.repeat(speakers, texts.lengths + 1), np.roll(word, 1), word
-
-
-class _Counts:
-    """How often each of some integers occurs."""
-
-    def __init__(self, keys: Integers) -> None:
-        self.keys, self._counts = np.unique(keys, return_counts=True)
-
-    def __getitem__(self, keys: Integers) -> Floats:
-        found = np.minimum(self.keys.searchsorted(keys), len(self.keys) - 1)
-        return np.where(self.keys[found] == keys, self._counts[found], 0.0)

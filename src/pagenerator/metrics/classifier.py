@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from pagenerator.metrics.counts import Counts
 from pagenerator.metrics.statistics import Floats
 from pagenerator.metrics.words import Encoded, Integers, Vocabulary, Words, words
 
@@ -54,7 +55,9 @@ class SpeakerClassifier:
         shared = counts.sum(axis=0) / max(totals.sum(), 1)
         spare = PRIOR_STRENGTH * max(totals.mean(), 1) + DISCOUNT * types
         self._constants = np.log(spare / (spare + totals - DISCOUNT * types))
-        self._counts, self._spare, self._shared = counts, spare, shared
+        keys = np.repeat(np.arange(len(types)) * len(shared), types)
+        keys += counts.indices
+        self._counts, self._spare, self._shared = Counts(keys, counts.data), spare, shared
 
     def scores(self, replies: Sequence[str], candidates: Integers) -> Floats:
         """The log-odds of each reply's (replies, k) candidate speakers, up to a constant a row."""
@@ -63,7 +66,8 @@ class SpeakerClassifier:
         reply, feature = present.nonzero()
         scores = present.sum(axis=1)[:, None] * self._constants[candidates]
         for column, speakers in enumerate(candidates.T if len(reply) else ()):
-            own = np.maximum(self._counts[speakers[reply], feature] - DISCOUNT, 0)
+            keys = speakers[reply] * len(self._shared) + feature
+            own = np.maximum(self._counts[keys] - DISCOUNT, 0)
             gain = np.log1p(own / (self._spare[speakers[reply]] * self._shared[feature]))
             scores[:, column] += np.bincount(reply, gain, len(replies))
         return scores
