@@ -122,8 +122,9 @@ def test_loss_and_gradients_equal_the_plain_equations(model, options):
         torch.testing.assert_close(found.to_dense(), expected, atol=2e-4, rtol=1e-3)
 
 
-@pytest.mark.skipif(not torch.ops.mkldnn._is_mkldnn_bf16_supported(), reason="no bf16 kernels")
-def test_bf16_gives_nearly_the_loss_and_gradients_of_fp32():
+def test_bf16_gives_nearly_the_loss_and_gradients_of_fp32(monkeypatch):
+    has_kernels = torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", has_kernels)
     network, settings = random_network("pagenerator")
     exact = objective(network, batch(), settings, beta=1.0)["loss"]
     with torch.autocast("cpu", torch.bfloat16):

@@ -22,7 +22,7 @@ def trained(habits, tmp_path_factory):
     place = tmp_path_factory.mktemp("trained")
     texts = [habit.format(topic=topic) for habit in HABITS.values() for topic in TOPICS]
     base = write_base(place / "bases" / "mini", bpe=byte_level_tokens(texts))
-    options = {"steps": 120, "learning_rate": 2e-2, "base_layers": 2}
+    options = {"steps": 120, "learning_rate": 2e-2, "base_layers": 2, "precision": "fp32"}
     return pagenerator.train(habits, place / "model", base=str(base), **options), place
 
 
