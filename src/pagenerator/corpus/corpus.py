@@ -143,7 +143,7 @@ class Corpus:
 
 
 def read_corpus(
-    sources: Sequence[str | Path],
+    sources: str | Path | Sequence[str | Path],
     reading: Reading | None = None,
     provenance: Sequence[Provenance] = (),
 ) -> Corpus:

@@ -59,7 +59,7 @@ class Dialogue:
 
 
 def read_dialogue(
-    sources: Sequence[str | Path],
+    sources: str | Path | Sequence[str | Path],
     reading: Reading | None = None,
     stored: Sequence[Reading] = (),
     soloist: str | None = None,

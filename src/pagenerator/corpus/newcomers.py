@@ -28,7 +28,7 @@ class Newcomers(NamedTuple):
 
 
 def read_newcomers(
-    sources: Sequence[str | Path],
+    sources: str | Path | Sequence[str | Path],
     names: Sequence[str],
     known: Speakers,
     provenance: Provenance,
@@ -95,6 +95,7 @@ def _turns_by_speaker(dialogue: Dialogue, held_out: set[int]) -> dict[str, list[
         if len(turns) == 1 and turns[0].query is None:  # with nobody else there, each line counts
             turns = [Turn(turns[0].speaker, line) for line in turns[0].text.split("\n") if line]
         for turn in turns:
-            if not is_crowd(turn.speaker) and turn.split in (None, "train"):
-                said[turn.speaker] += [turn] * held_out.isdisjoint(marks_of(turn))
-    return {speaker: turns for speaker, turns in said.items() if turns}
+            usable = not is_crowd(turn.speaker) and turn.split in (None, "train")
+            if usable and held_out.isdisjoint(marks_of(turn)):
+                said[turn.speaker].append(turn)
+    return said

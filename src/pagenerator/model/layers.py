@@ -54,7 +54,7 @@ class Layers(nn.Module):
     def pack(self) -> None:
         """Make their products faster and their weights smaller. No gradient can pass after this."""
         for module in self.body.modules():
-            if type(module) is nn.Linear and module.weight is not None:
+            if type(module) is nn.Linear:
                 module.forward = half_linear(module.weight, module.bias)  # type: ignore[assignment]
                 module.weight = None  # type: ignore[assignment]
 

@@ -46,7 +46,6 @@ def add_speaker(
     """
     path, place = Path(model), choose_device(device)
     names = [speakers] if isinstance(speakers, str) else speakers
-    sources = [sources] if isinstance(sources, str | Path) else sources
     typed: Reading = Settings.create(data=reading).data
     folder.read_speakers(path)  # before the lock makes a mistyped folder
     with exclusive(path):

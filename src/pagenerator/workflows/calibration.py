@@ -27,7 +27,7 @@ LENGTH_SHARE = 0.9
 """Of the real replies' mean length, part of which is speeches too long for any reply."""
 
 _QUERIES = 300
-_BASE_QUERIES = 40  # a base replies a hundred times more slowly
+_BASE_QUERIES = 40  # a base replies far more slowly
 _FEWEST_REAL_REPLIES = 50  # with fewer, the yardstick is mostly noise
 _FEWEST_JUDGED_REPLIES = 10
 _HALVINGS = 3

@@ -58,7 +58,6 @@ def train(
     if stored := _run_to_resume(out, resume, overwrite):
         named = {name: getattr(settings, name) for name in chosen}
         settings, provenance = stored.settings.model_copy(update=named), [stored.provenance]
-    sources = [sources] if isinstance(sources, str | Path) else sources
     corpus = read_corpus(sources, settings.data if "data" in chosen else None, provenance)
     if not stored and not chosen.keys() & {"preset", *BASE_SETTINGS}:
         settings = Settings.create(**chosen, preset=choose_preset(corpus.split("train"), chosen))

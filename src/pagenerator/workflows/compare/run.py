@@ -66,7 +66,7 @@ def compare(
     decoding_for(None, scoring.decoding)
     if vectors is not None:
         read_vectors(vectors, (), lines=10)
-    corpus = read_corpus([sources] if isinstance(sources, str | Path) else sources, shared.data)
+    corpus = read_corpus(sources, shared.data)
     folder = Folder(out)
     work = Work(corpus, folder, shared, scoring)
     logger.info("Every model is scored on %s %s pairs.", f"{len(work.examples.pairs):,}", split)
