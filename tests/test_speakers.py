@@ -25,6 +25,13 @@ def test_a_near_miss_gets_a_suggestion(typed):
         CAST.find(typed)
 
 
+@pytest.mark.parametrize(("typed", "meant"), [("Zoe Prak", "Zoë Park"), ("佟香玉", "佟湘玉")])
+def test_a_near_miss_is_found_in_a_large_cast(typed, meant):
+    names = [*(f"{first} {n}" for first in ("Zoe", "Park", "佟") for n in range(1000)), meant]
+    with pytest.raises(InputError, match=f"Did you mean {meant}"):
+        Speakers(Speaker(name, name, 1) for name in names).find(typed)
+
+
 def test_namesakes_are_listed_and_found_by_id():
     with pytest.raises(InputError, match=r"JACK \(u1, first film\), JACK \(u2, second film\)"):
         CAST.find("jack")

@@ -1,6 +1,7 @@
 """The speakers that a model knows, and how a typed name finds one."""
 
 import difflib
+import heapq
 import re
 import unicodedata
 from collections import defaultdict
@@ -11,6 +12,7 @@ from functools import cached_property
 from pagenerator.errors import InputError
 
 _WEIGHT = re.compile(r": ?(\d{1,9}(?:\.\d{0,20})?|\.\d{1,20}) ?(?:,|$)")
+_SHORTLIST = 500  # difflib is too slow to compare a typed name with every one of 100,000
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +82,7 @@ class Speakers:
                 f"{len(matches)} speakers are named {name!r}: {listed(matches)}. "
                 f"Give the id of one, such as {matches[0].id!r}."
             )
-        near = difflib.get_close_matches(key[:100], self._by_name, n=3)
+        near = _nearest(key[:100], self._by_name)
         near += [known for known in self._by_name if key and key in known and known not in near]
         if near:
             suggested = dict.fromkeys(speaker for n in near for speaker in self._by_name[n])
@@ -113,9 +115,19 @@ class Speakers:
     def _by_name(self) -> dict[str, list[Speaker]]:
         by_name = defaultdict(list)
         for speaker in self._speakers:
-            for key in {_folded(speaker.name), _folded(speaker.id), _folded(speaker.label)}:
+            for key in set(map(_folded, {speaker.name, speaker.id, speaker.label})):
                 by_name[key].append(speaker)
         return dict(by_name)
+
+
+def _nearest(typed: str, names: Iterable[str]) -> list[str]:
+    """The closest few of the names that share the most letters and pairs of them with `typed`."""
+    pieces = {*typed, *(f" {typed} "[at : at + 2] for at in range(len(typed) + 1))}
+
+    def likeness(name: str) -> float:
+        return sum(map(f" {name} ".__contains__, pieces)) / (2 * len(name) + len(pieces))
+
+    return difflib.get_close_matches(typed, heapq.nlargest(_SHORTLIST, names, key=likeness), n=3)
 
 
 def _folded(name: str) -> str:
