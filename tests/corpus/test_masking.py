@@ -1,3 +1,5 @@
+import re
+
 import phonenumbers
 import pytest
 from hypothesis import given
@@ -26,7 +28,6 @@ from pagenerator.corpus.masking import mask
         ("06-12-34-56-78", "<phone>"),
         ("2550-1200", "<phone>"),
         ("paid 50€ 612345678 $5", "paid 50€ <number> $5"),
-        ("看https://example.org/a你好", "看<link>你好"),
         ("030/23125-123", "<phone>"),
         ("电话13800138000吧", "电话<phone>吧"),
         ("１３８００１３８０００", "<phone>"),
@@ -39,6 +40,50 @@ from pagenerator.corpus.masking import mask
 )
 def test_private_details_are_masked(text, masked):
     assert mask(text) == masked
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        "https://zh.example.org/wiki/张三",
+        "https://example.org/wiki/2008年张三",
+        "https://example.org/wiki/《张三》的故事",
+        "https://example.org/a（张三）.pdf",
+        "https://example.org/a.pdf给张三.zip",
+        "https://example.org/s?q=北京，张三&page=2",
+        "https://example.org#张三",
+        "https://example.org/やまだ・タロー/ｐｒｏｆｉｌｅ",
+        "https://example.org/김철수/Иван/أحمد/José/😀",
+        "https://例子.中国/张三",
+        "https://my例子.com/张三",
+        "www.例子.cn/张三",
+        "例子.com/张三",
+        "example.com/用户/张三",
+        "t.me/张三",
+        "192.168.0.1:8080/张三",
+        "file:///home/张三/a",
+    ],
+)
+def test_a_link_is_masked_whole_in_any_script(link):
+    assert mask(f"see {link} now") == "see <link> now"
+    assert mask(f"看：{link}，好吗") == "看：<link>，好吗"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "看{https://example.org}你好",
+        "看{https://example.org:8080}你好",
+        "看{https://example.org/a.HTML}你好",
+        "看{https://example.org/%E5%BC%A0}你好",
+        "看{https://example.org/a}（很好）",
+        "看“{https://example.org/a}”很好",
+        "（看{https://example.org/张三}）。还有{example.com/b}",
+        "{https://example.org}和{https://example.com/}",
+    ],
+)
+def test_prose_that_plainly_follows_a_link_stays(text):
+    assert mask(re.sub("[{}]", "", text)) == re.sub("{.*?}", "<link>", text)
 
 
 @pytest.mark.parametrize(
@@ -89,6 +134,7 @@ def test_every_countrys_example_number_is_masked(style, kind):
 
 
 PIECES = [*"0123456789 .-/:,+()@$a", "555", "2024", ".com", "www.", "http://", "ana", "\n"]
+PIECES += ["张", "，", "）", ".pdf"]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))

@@ -22,14 +22,35 @@ _ENDINGS = (
     "|jp|kr|br|ca|au|nz|ch|pl|cz|dk|fi|gr|hu|pt|ro|tr|ua|mx|ar|cl|za|ng|ke|pk|ir|vn|ph|sg|hk|tw|рф"
     "|shop|store|site|online|tech|blog"
 )
-_REST = r"[^\s<>\"\u3000-\u9fff\uff00-\uffef]*"
+# Chinese and Japanese put no space after a link, and their letters can stand inside one too.
+_WIDE = r"\u3000-\u9fff\uff00-\uffef"
+_WIDE_LETTER = rf"(?:(?=\w)[{_WIDE}])"
+_FILE_TYPES = "html htm shtml php asp aspx jsp pdf doc docx xlsx pptx txt zip jpg jpeg png gif mp4"
+_AFTER_WHOLE_PATH = "|".join(
+    [
+        *(rf"(?<=\.{file_type})" for file_type in _FILE_TYPES.split()),
+        r"(?<=%[89AB][0-9A-F])",  # a link that escapes some of its letters escapes them all
+        r"(?<=[”’…)\]!])",
+    ]
+)
+_LINK_GOES_ON = rf"[^\s<>\"/:]{{1,60}}?(?:&\w{{1,30}}=|\.(?i:{_FILE_TYPES.replace(' ', '|')}))"
+_PROSE = rf"(?:(?i:{_AFTER_WHOLE_PATH})|(?<![/=_])(?=\W))(?!{_LINK_GOES_ON})"
+# What is not plainly prose counts as path, up to the end of the clause.
+_PATH = (
+    rf"[/?#](?=\S)[^\s<>\"{_WIDE}]*+"
+    rf"(?:(?!{_PROSE})(?:[^\s<>\"，。！？；]|(?={_LINK_GOES_ON}).)+)?"
+)
+_AUTHORITY = (
+    rf"(?:[^\s<>\"/?#{_WIDE}]|(?<=[./]){_WIDE_LETTER}+|{_WIDE_LETTER}{{1,63}}(?=\w{{0,63}}\.\w))*"
+)
 _HOST = rf"(?<![{_WORD}-])(?:[{_WORD}-]{{1,63}}\.){{1,8}}"
 _LINK = re.compile(
-    rf"(?:[A-Za-z]{{2,12}}://|(?<![{_WORD}])(?i:www)\.(?=[{_WORD}])){_REST}"
+    rf"(?:[A-Za-z]{{2,12}}://|(?<![{_WORD}])(?i:www)\.(?=\w)){_AUTHORITY}(?:{_PATH}|/)?"
     rf"|(?:{_HOST}(?:{_ENDINGS}|COM|ORG|NET|(?:[a-z]{{2,12}}|Com|Org|Net)(?=/[\w@#~+?]))"
     rf"(?![{_WORD}'’-])"
+    rf"|{_WIDE_LETTER}{{1,12}}\.(?:{_ENDINGS})(?=/\w)"
     rf"|(?<![\d.])\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?=[:/]\w))"
-    rf"(?::\d{{2,5}})?(?:[/?#](?=\S){_REST})?"
+    rf"(?::\d{{2,5}})?(?:{_PATH})?"
 )
 _MAYBE_LINK = re.compile(r"\.(?:[A-Za-zр][A-Za-zф]|\d+[.:/])")
 
@@ -87,7 +108,7 @@ def mask(text: str) -> str:
 
 
 def _link(match: re.Match[str]) -> str:
-    address = match[0].rstrip(".,;:!?'’”)]*")
+    address = match[0].rstrip(".,;:!?'’”)]*）】》」』、：")
     return "<link>" + match[0][len(address) :]
 
 
