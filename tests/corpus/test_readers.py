@@ -125,6 +125,20 @@ def test_roles_warn_and_can_be_named_after_the_file(said, write, caplog):
 
 
 @pytest.mark.parametrize(
+    "keys", [("messages", "role", "content"), ("conversations", "from", "value")]
+)
+def test_a_role_is_one_speaker_in_any_letter_case(said, write, keys):
+    turns, role, text = keys
+    chats = [["SYSTEM", "Human", "GPT", "Hazel"], ["human", "Gpt", "HAZEL"]], [["HUMAN", "gpt"]]
+    sources = [
+        write([{turns: [{role: name, text: str(n)} for name in chat]} for chat in file], str(n))
+        for n, file in enumerate(chats)
+    ]
+    speakers = [speaker for speaker, _ in said(*sources)]
+    assert speakers == ["human", "gpt", "Hazel", "human", "gpt", "Hazel", "human", "gpt"]
+
+
+@pytest.mark.parametrize(
     ("script", "lines"),
     [
         ("A: one\nThe rule is: two\nB: x", [("A", "one\nThe rule is: two"), ("B", "x")]),

@@ -13,7 +13,7 @@ from pagenerator.corpus.records import Shape, first_object, records
 logger = logging.getLogger(__name__)
 
 _ASSISTANTS = {"assistant", "gpt", "chatgpt", "model"}
-_USERS = {"user", "human"}
+_ROLES = {*_ASSISTANTS, "user", "human"}
 _NOT_SPEECH = {
     **dict.fromkeys(("system", "developer"), "system prompt"),
     **dict.fromkeys(("tool", "function", "function_call", "observation"), "tool turn"),
@@ -46,6 +46,7 @@ class _Format:
     def read(self, file: File, reading: Reading) -> Transcript:
         transcript = Transcript()
         speakers = set()
+        spellings = {role: role for role in _ROLES}
         unit, numbered = records(file)
         for number, value in numbered:
             for turn in _Chat.of(value, file, f"{unit} {number}").turns:
@@ -53,13 +54,14 @@ class _Format:
                     transcript.drop(reason)
                     continue
                 speaker = tidy(turn.name or turn.role)
-                if reading.speaker_per_file and speaker.lower() in _ASSISTANTS:
+                speaker = spellings.setdefault(speaker.casefold(), speaker)
+                if reading.speaker_per_file and speaker in _ASSISTANTS:
                     speaker = file.path.name.partition(".")[0]
                 parts = [turn.content] if isinstance(turn.content, str) else turn.content or []
                 texts = (part if isinstance(part, str) else part.text for part in parts)
                 if transcript.add(str(number), Message(speaker, "\n".join(filter(None, texts)))):
-                    speakers.add(speaker.lower())
-        if speakers and speakers <= _ASSISTANTS | _USERS:
+                    speakers.add(speaker)
+        if speakers and speakers <= _ROLES:
             logger.warning(
                 "%s names roles, not people, so it holds only two voices. If each file holds one "
                 "character, --speaker-per-file names the assistant after its file.",
