@@ -5,8 +5,8 @@ import httpx
 import pytest
 
 from pagenerator.errors import InputError
+from pagenerator.server.address import Address
 from pagenerator.server.app import model_app
-from pagenerator.server.guards import Address
 from pagenerator.server.hosting import Listener
 from pagenerator.speakers import Speaker, Speakers
 

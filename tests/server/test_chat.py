@@ -5,8 +5,8 @@ import pytest
 
 from pagenerator.responder import Decoding, Prompt
 from pagenerator.server import batching
+from pagenerator.server.address import Address
 from pagenerator.server.app import model_app
-from pagenerator.server.guards import Address
 
 HELLO = [{"role": "user", "content": "hello there"}]
 
@@ -128,6 +128,14 @@ def test_errors_reach_the_client(complete, options, status, param, words):
         complete(**options)
     assert (caught.value.status_code, caught.value.param) == (status, param)
     assert words in caught.value.body["message"]
+
+
+@pytest.mark.parametrize("messages", [[1] * 9, [{"role": "user", "content": [1] * 9}]])
+def test_checking_a_list_stops_at_its_first_bad_item(client, messages):
+    response = client.post("/v1/chat/completions", json={"messages": messages})
+    assert response.status_code == 400
+    assert ".0: " in response.json()["error"]["message"]
+    assert ".1: " not in response.json()["error"]["message"]
 
 
 def test_a_wrong_key_and_overload_raise_their_own_errors(host, parrot, monkeypatch):

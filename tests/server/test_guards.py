@@ -1,13 +1,16 @@
+import json
 import logging
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 from fastapi.testclient import TestClient
 
 from pagenerator.server import guards
+from pagenerator.server.address import Address
 from pagenerator.server.app import model_app
-from pagenerator.server.guards import Address
 
 ASK = {"prompts": [{"query": "a"}]}
 KEY = {"authorization": "Bearer sesame"}
@@ -90,6 +93,18 @@ def test_a_body_is_refused_before_its_end(client, monkeypatch, unfinished, statu
     with socket.create_connection(("127.0.0.1", client.base_url.port), 10) as connection:
         connection.sendall(b"POST /v1/replies HTTP/1.1\r\nHost: localhost\r\n" + unfinished)
         assert connection.recv(100).split()[1] == status
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+@pytest.mark.parametrize(("size", "status"), [(2**20, 200), (2**20 + 1, 413), (2**25, 413)])
+def test_a_client_that_sends_all_before_it_reads_gets_its_answer(client, size, status, chunked):
+    body = json.dumps(ASK).encode().ljust(size)
+    headers = {"Content-Type": "application/json", "Connection": "close"}  # as urllib sends
+    with closing(HTTPConnection("127.0.0.1", client.base_url.port, timeout=10)) as connection:
+        connection.request("POST", "/v1/replies", iter([body]) if chunked else body, headers)
+        response = connection.getresponse()
+        assert (response.status, b"1,048,576 bytes" in response.read()) == (status, status == 413)
+    assert client.post("/v1/replies", json=ASK).status_code == 200
 
 
 def test_too_many_requests_are_refused_at_once(client, parrot, monkeypatch):

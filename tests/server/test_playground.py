@@ -4,8 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
+from pagenerator.server.address import Address
 from pagenerator.server.app import model_app
-from pagenerator.server.guards import Address
 from pagenerator.speakers import Speaker
 
 MARKUP = '<img src=x onerror="alert(1)"><b>&amp;</b>'

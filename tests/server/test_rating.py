@@ -8,7 +8,7 @@ import pytest
 from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 
-from pagenerator.server.guards import Address
+from pagenerator.server.address import Address
 from pagenerator.server.rating import rater_links, rating_app
 from pagenerator.study.protocol import Case, Plan, Profile
 from pagenerator.study.store import Study

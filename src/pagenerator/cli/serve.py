@@ -32,8 +32,8 @@ def serve(
         Where others reach the server, if through a proxy or a tunnel. Needs an API key.
     """
     from pagenerator.memory import limit_kernel_caches
+    from pagenerator.server.address import Address
     from pagenerator.server.app import key_credential, model_app
-    from pagenerator.server.guards import Address
     from pagenerator.server.hosting import Listener
 
     address = Address(host, port, url)

@@ -6,8 +6,9 @@ from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 
 from pagenerator.errors import InputError
+from pagenerator.server.address import Address
 from pagenerator.server.chat import chat_routes
-from pagenerator.server.guards import Address, Credential
+from pagenerator.server.guards import Credential
 from pagenerator.server.hosting import guarded_app
 from pagenerator.server.native import native_routes
 from pagenerator.server.voices import Servable, Voices

@@ -6,6 +6,7 @@ import re
 import secrets
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
@@ -29,7 +30,8 @@ _MOST_TOKENS = Decoding.model_json_schema()["properties"]["max_tokens"]["maximum
 _COLDEST_SAMPLING = 1e-4  # below this, sampling is greedy search but for overflow
 
 
-class Part(BaseModel):
+@dataclass(slots=True)
+class Part:
     """A piece of a message. Pictures and the like have no text, and are skipped."""
 
     text: str | None = None
@@ -37,7 +39,7 @@ class Part(BaseModel):
 
 class ChatMessage(BaseModel):
     role: str
-    content: str | list[Part] | None = None
+    content: str | Annotated[list[Part], Field(fail_fast=True)] | None = None
 
 
 class StreamOptions(BaseModel):
@@ -53,7 +55,8 @@ class ChatRequest(BaseModel):
         json_schema_extra={"examples": [{"messages": [{"role": "user", "content": "Hello!"}]}]},
     )
 
-    messages: list[ChatMessage]
+    # Describing every bad item of a list that fills the body would take most of a gigabyte.
+    messages: Annotated[list[ChatMessage], Field(fail_fast=True)]
     model: str | None = Field(None, max_length=MOST_NAME_CHARACTERS)
     """A speaker's id or name, or a blend such as "Ana:0.7,Ben:0.3". Default: the neutral voice."""
     stream: bool | None = None
@@ -61,7 +64,7 @@ class ChatRequest(BaseModel):
     seed: int | None = None
     """Choice i takes seed + i. Default: a random one, or 0 if `temperature` is 0."""
     temperature: float | None = Field(None, ge=0, le=2)
-    """Above 0, tokens are sampled. Default: the likeliest token is taken."""
+    """Above 0, tokens are sampled. Default: the model's own search."""
     top_p: float | None = Field(None, ge=0, le=1)
     max_tokens: int | None = Field(None, ge=1)
     """More than the model's limit counts as the limit."""

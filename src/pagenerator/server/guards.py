@@ -1,18 +1,17 @@
 """What every request passes before it reaches a route, on both servers."""
 
 import asyncio
-import ipaddress
 import logging
 import traceback
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pagenerator.errors import InputError
+from pagenerator.server.address import Address
 from pagenerator.server.refusals import Refusal, overloaded
 
 logger = logging.getLogger(__name__)
@@ -35,55 +34,16 @@ _RESPONSE_HEADERS = [
 
 
 @dataclass(frozen=True)
-class Address:
-    """Where a server listens.
-
-    Attributes:
-        host: The name or IP address to bind.
-        port: 0 takes any free port.
-        url: Where others reach the server, if that is through a proxy or a tunnel.
-    """
-
-    host: str = "127.0.0.1"
-    port: int = 8000
-    url: str | None = None
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.port <= 65535:
-            raise InputError(f"--port must be from 0 to 65535, not {self.port}.")
-        if self.url is not None:
-            scheme, _, rest = self.url.lower().rstrip("/").partition("://")
-            if scheme not in ("http", "https") or not _hostname(rest) or set(rest) & set("/?#@"):
-                raise InputError(
-                    f"--url must be a scheme and a host, such as https://voices.example.org, "
-                    f"not {self.url!r}."
-                )
-            default_port = ":443" if scheme == "https" else ":80"
-            object.__setattr__(self, "url", f"{scheme}://{rest.removesuffix(default_port)}")
-
-    @property
-    def exposed(self) -> bool:
-        """Whether other machines can reach the server."""
-        return self.url is not None or not _is_loopback(self.host)
-
-    def answers_to(self, host_header: str) -> bool:
-        """Whether a request may carry this Host.
-
-        A web page can point its own name at 127.0.0.1, so a server on loopback answers only to
-        loopback's names. Elsewhere its names are unknown, and a credential is always required.
-        """
-        name = _hostname(host_header)
-        if _is_loopback(name) or not _is_loopback(self.host):
-            return True
-        return self.url is not None and name == urlsplit(self.url).hostname
-
-
-@dataclass(frozen=True)
 class Credential:
     """What a client must send as its bearer token, and what it is told if it does not."""
 
     accepts: Callable[[str], bool]
     missing: str
+
+
+class _TooLarge(Refusal):
+    def __init__(self) -> None:
+        super().__init__(413, f"A request may have {MOST_BODY_BYTES:,} bytes. Send less at once.")
 
 
 class Guard:
@@ -105,14 +65,17 @@ class Guard:
                 message["headers"] = [*message["headers"], *_RESPONSE_HEADERS]
             await send(message)
 
+        request = Request(scope, receive)
+        chunks = request.stream()
         self._requests += 1
         try:
-            request = Request(scope, receive)
             self._admit(scope["path"], request.headers)
-            body = await _read_body(request)
+            body = await _read_body(request.headers, chunks)
             await self._app(scope, _replaying(body, receive), send_with_headers)
         except ClientDisconnect:
             pass
+        except _TooLarge as refusal:
+            await _refuse_and_drain(refusal, chunks, send_with_headers)
         except Refusal as refusal:
             await refusal.response()(scope, receive, send_with_headers)
         except Exception as error:
@@ -145,21 +108,36 @@ def bearer_token(headers: Headers) -> str:
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
-async def _read_body(request: Request) -> bytes:
-    def check(size: int) -> None:
-        if size > MOST_BODY_BYTES:
-            raise Refusal(413, f"A request may have {MOST_BODY_BYTES:,} bytes. Send less at once.")
-
-    check(int(request.headers.get("content-length", 0)))
+async def _read_body(headers: Headers, chunks: AsyncIterator[bytes]) -> bytes:
+    if int(headers.get("content-length", 0)) > MOST_BODY_BYTES:
+        raise _TooLarge
     body = bytearray()
     try:
         async with asyncio.timeout(MOST_BODY_SECONDS):
-            async for chunk in request.stream():
+            async for chunk in chunks:
                 body += chunk
-                check(len(body))
+                if len(body) > MOST_BODY_BYTES:
+                    raise _TooLarge
     except TimeoutError:
         raise Refusal(408, f"The request did not arrive within {MOST_BODY_SECONDS} s.") from None
     return bytes(body)
+
+
+async def _refuse_and_drain(refusal: Refusal, unread: AsyncIterator[bytes], send: Send) -> None:
+    """Answer at once, but discard the rest of the body before closing the connection.
+
+    Closing on unread data resets it, and a client that sends everything before it reads would
+    never see the answer.
+    """
+    response = refusal.response()
+    headers = [*response.raw_headers, (b"connection", b"close")]
+    await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
+    await send({"type": "http.response.body", "body": response.body, "more_body": True})
+    with suppress(TimeoutError, ClientDisconnect):
+        async with asyncio.timeout(MOST_BODY_SECONDS):
+            async for _ in unread:
+                pass
+    await send({"type": "http.response.body"})
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:
@@ -169,17 +147,3 @@ def _replaying(body: bytes, receive: Receive) -> Receive:
         return unread.pop() if unread else await receive()
 
     return replay
-
-
-def _hostname(authority: str) -> str:
-    try:
-        return urlsplit(f"//{authority}").hostname or ""
-    except ValueError:
-        return ""
-
-
-def _is_loopback(name: str) -> bool:
-    try:
-        return ipaddress.ip_address(name).is_loopback
-    except ValueError:
-        return name.lower() == "localhost"

@@ -11,7 +11,8 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from pagenerator.errors import InputError
-from pagenerator.server.guards import Address, Credential, Guard
+from pagenerator.server.address import Address
+from pagenerator.server.guards import Credential, Guard
 from pagenerator.server.refusals import Failure, explain_refusals
 
 _STATIC = Path(__file__).with_name("static")
@@ -64,7 +65,9 @@ class Listener:
             access_log=False,
             log_level="error",
             server_header=False,
+            http="h11",  # It limits the size of headers, wherever httptools is installed too.
             ws="none",
+            lifespan="off",  # It is unused, and a second Ctrl-C would end it in a traceback.
             timeout_graceful_shutdown=5,
         )
         self._server = uvicorn.Server(config)

@@ -4,7 +4,8 @@ from typing import Annotated, Any
 
 from fastapi import Body, Depends, FastAPI, Path, Request
 
-from pagenerator.server.guards import Address, Credential, bearer_token
+from pagenerator.server.address import Address
+from pagenerator.server.guards import Credential, bearer_token
 from pagenerator.server.hosting import guarded_app
 from pagenerator.study.store import Study
 

@@ -14,6 +14,13 @@ from pagenerator.terminal import printable
 _TYPES = {401: "authentication_error", 429: "rate_limit_error", 500: "server_error"}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 _MOST_FINDINGS = 5
+_MOST_FIELD_CHARACTERS = 100
+# FastAPI gives one vague message for these failures of Python's JSON parser.
+_UNPARSED: dict[type, str] = {
+    RecursionError: "The body's JSON is nested too deeply.",
+    UnicodeDecodeError: "The body is not JSON: it must be UTF-8.",
+    ValueError: "The body's JSON has a number with too many digits.",
+}
 
 
 class Problem(BaseModel):
@@ -59,7 +66,8 @@ def explain_refusals(app: FastAPI) -> None:
     async def refused(_: Request, error: HTTPException) -> JSONResponse:
         if isinstance(error, Refusal):
             return error.response()
-        response = Refusal(error.status_code, error.detail).response()
+        message = _UNPARSED.get(type(error.__cause__), error.detail)
+        response = Refusal(error.status_code, message).response()
         response.headers.update(error.headers or {})
         return response
 
@@ -81,4 +89,4 @@ def explain_refusals(app: FastAPI) -> None:
 
 def _field(finding: dict[str, Any]) -> str:
     place, *path = finding["loc"]
-    return printable(".".join(str(part) for part in path or [place]))
+    return printable(".".join(str(part) for part in path or [place])[:_MOST_FIELD_CHARACTERS])
