@@ -94,6 +94,31 @@ def test_chat_answers_each_line_until_the_input_ends(cli, habits_model, monkeypa
     assert found == (0, "Ben: ARRR tea AHOY\nBen: ARRR jazz AHOY\n", "")
 
 
+def test_chat_outlives_a_byte_that_is_not_text(cli, habits_model, monkeypatch):
+    typed = io.BytesIO(b"caf\xe9\n" + QUERY.encode())
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(typed, "utf-8"))
+    code, out, _ = cli("chat", habits_model, "--speaker", "Ben", "--seed", 1)
+    assert (code, out.splitlines()[1:]) == (0, ["Ben: ARRR tea AHOY"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"), [([], rb"\u54c8\u54c8"), (["--json"], "哈哈".encode())]
+)
+def test_a_narrow_encoding_escapes_text_and_leaves_json_in_utf8(
+    cli, habits_model, monkeypatch, flags, expected
+):
+    stdout = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
+    monkeypatch.setattr("sys.stdout", stdout)
+    assert cli("reply", habits_model, QUERY, "--speaker", "陈", "--seed", 1, *flags).code == 0
+    assert expected in stdout.buffer.getvalue()
+
+
+def test_a_null_field_counts_as_absent(cli, habits_model, tmp_path):
+    (tmp_path / "in.jsonl").write_text(json.dumps({"query": QUERY, "speaker": None, "seed": None}))
+    options = "--input", tmp_path / "in.jsonl", "--speaker", "Ben", "--seed", 1
+    assert lines(cli("reply", habits_model, *options).out)[0]["reply"] == "ARRR tea AHOY"
+
+
 def test_speakers_counts_training_replies(cli, habits, habits_model):
     training = [pair["speaker"] for pair in lines(habits.read_text()) if pair["split"] == "train"]
     listed = json.loads(cli("speakers", habits_model, "--json").out)

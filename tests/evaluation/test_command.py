@@ -42,6 +42,12 @@ def test_answered_prompts_get_attribution(cli, tmp_path, source):
     assert path.read_text() == answered
 
 
+def test_a_file_that_cannot_be_written_is_named(cli, tmp_path, source):
+    path = tmp_path / "absent" / "prompts.jsonl"
+    found = cli("evaluate", "--data", source, "--prompts", path)
+    assert found == (2, "", f"Error: {path}: No such file or directory.\n")
+
+
 def test_prompts_ask_for_no_speaker_that_a_model_cannot_know(cli, tmp_path):
     stranger = {"query": "Who is it?", "reply": "Me", "speaker": "Zed", "split": "test"}
     source, path = write_corpus(tmp_path / "c.jsonl", test=20, more=[stranger]), tmp_path / "p"

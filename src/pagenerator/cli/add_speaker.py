@@ -1,17 +1,13 @@
 """`pagenerator add-speaker`."""
 
-from typing import Annotated
-
-from cyclopts import Parameter
-
-from pagenerator.cli.options import Device, ModelFolder, ReadingOptions
-from pagenerator.cli.train import progress_bar, say_saved
+from pagenerator.cli.options import Device, ModelFolder, ReadingOptions, Sources, given
+from pagenerator.cli.progress import progress_bar, say_saved
 
 
 def add_speaker(
     folder: ModelFolder,
     /,
-    *sources: Annotated[str, Parameter(name="SOURCE", required=True)],
+    *sources: Sources,
     speaker: list[str] | None = None,
     device: Device = "auto",
     reading: ReadingOptions = None,
@@ -27,9 +23,8 @@ def add_speaker(
     """
     from pagenerator.workflows import adding
 
-    options = reading.model_dump(exclude_unset=True) if reading else {}
     with progress_bar() as watch:
         model = adding.add_speaker(
-            folder, sources, speaker or (), device=device, watch=watch, **options
+            folder, sources, speaker or (), device=device, watch=watch, **given(reading)
         )
     say_saved(folder, list(model.speakers)[-1])

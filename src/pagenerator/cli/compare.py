@@ -5,10 +5,9 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from pagenerator.cli.options import DecodingOptions, ReadingOptions
-from pagenerator.cli.output import say
+from pagenerator.cli.options import DecodingOptions, ReadingOptions, given
+from pagenerator.cli.output import print_json, say
 from pagenerator.errors import InputError
-from pagenerator.terminal import json_line
 
 
 def compare(
@@ -77,7 +76,7 @@ def compare(
         metrics=metrics or "all",
         split=split,
         limit=limit,
-        decoding=decoding.model_dump(exclude_unset=True) if decoding else None,
+        decoding=given(decoding),
         workers=workers,
         config=config,
         preset=preset,
@@ -85,5 +84,8 @@ def compare(
         minutes=minutes,
         data=reading,
     )
-    print(json_line(report.as_dict()) if json else report)
+    if json:
+        print_json(report.as_dict())
+    else:
+        print(report)
     say(f"Wrote {', '.join(results.FILES)} in {out}.")

@@ -1,25 +1,22 @@
 """`inspect` and `convert`: the look at the data before any training."""
 
-import sys
 from collections.abc import Mapping
 from typing import Any
 
 from rich.table import Column, Table
 
-from pagenerator.cli.options import ReadingOptions
-from pagenerator.cli.output import results
+from pagenerator.cli.options import ReadingOptions, Sources
+from pagenerator.cli.output import print_json, print_json_lines, results
 from pagenerator.corpus.messages import Split
 from pagenerator.errors import InputError
 from pagenerator.speakers import Speaker
-from pagenerator.terminal import json_line, printable
+from pagenerator.terminal import printable
 
 _MOST_SOURCES = 20
 
 
 def inspect(
-    sources: list[str],
-    /,
-    *,
+    *sources: Sources,
     top: int = 20,
     json: bool = False,
     reading: ReadingOptions = None,
@@ -44,16 +41,14 @@ def inspect(
         corpus = Corpus(dialogue)
         summary = summarise(dialogue, corpus)
     if json:
-        print(json_line(summary))
+        print_json(summary)
     else:
         _show(summary, max(0, top))
     corpus.require_pairs()
 
 
 def convert(
-    sources: list[str],
-    /,
-    *,
+    *sources: Sources,
     pairs: bool = False,
     split: Split | None = None,
     reading: ReadingOptions = None,
@@ -86,9 +81,7 @@ def convert(
             raise InputError(
                 f"{', '.join(sources)}: no messages. `pagenerator inspect` shows what was dropped."
             )
-        # JSON Lines is UTF-8, whatever the terminal's encoding.
-        sys.stdout.buffer.writelines(f"{json_line(line)}\n".encode() for line in lines)
-        sys.stdout.buffer.flush()
+        print_json_lines(lines)
 
 
 def _show(summary: Mapping[str, Any], top: int) -> None:

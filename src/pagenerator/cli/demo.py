@@ -8,7 +8,7 @@ from rich import box
 from rich.table import Table
 
 from pagenerator.cli.output import results, say
-from pagenerator.cli.train import chat_arguments, progress_bar
+from pagenerator.cli.progress import chat_arguments, progress_bar
 from pagenerator.terminal import printable
 
 

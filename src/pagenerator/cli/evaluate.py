@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-from pagenerator.cli.options import DecodingOptions, ReadingOptions
-from pagenerator.cli.output import say
-from pagenerator.terminal import json_line
+from pagenerator.cli.options import DecodingOptions, ReadingOptions, given
+from pagenerator.cli.output import print_json, say
 
 
 def evaluate(
@@ -74,6 +73,9 @@ def evaluate(
         limit=limit,
         seed=seed,
         reading=reading,
-        **(decoding.model_dump(exclude_unset=True) if decoding else {}),
+        **given(decoding),
     )
-    print(json_line(report.as_dict()) if json else report)
+    if json:
+        print_json(report.as_dict())
+    else:
+        print(report)

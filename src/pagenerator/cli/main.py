@@ -1,9 +1,11 @@
 """The `pagenerator` command. A command's module is imported only when that command runs."""
 
+import io
 import logging
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -48,6 +50,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     logger = logging.getLogger("pagenerator")
     logger.handlers = [MessageHandler()]
     logger.setLevel(logging.INFO)
+    # Chats hold characters that a terminal's encoding may lack, and that must not end a command.
+    for stream, errors in ((sys.stdin, "replace"), (sys.stdout, "backslashreplace")):
+        if isinstance(stream, io.TextIOWrapper):
+            with suppress(io.UnsupportedOperation):  # A caller has already read from stdin.
+                stream.reconfigure(errors=errors)
     try:
         build_app()(arguments, exit_on_error=False, print_error=False)
     except BrokenPipeError:
@@ -65,4 +72,6 @@ def _describe(error: Exception) -> str:
 
     if isinstance(error, CycloptsError) and isinstance(error.__cause__, ValidationError):
         return f"Invalid option: {describe_invalid(error.__cause__)}."
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}."
     return str(error)

@@ -2,22 +2,22 @@
 
 import secrets
 import sys
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from itertools import count
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
 from pagenerator import load
 from pagenerator.cli.options import DecodingOptions, Device, ModelFolder
-from pagenerator.cli.output import results, say
+from pagenerator.cli.output import print_json, print_json_lines, results, say
+from pagenerator.cli.prompts import read_prompts, reseed_repeats
 from pagenerator.errors import InputError
 from pagenerator.responder import Prompt
 from pagenerator.speakers import Speakers
-from pagenerator.terminal import json_line, printable
+from pagenerator.terminal import printable
 
 Seed = Annotated[int | None, Parameter(help="Makes replies repeatable. Default: a random one.")]
 
@@ -55,26 +55,27 @@ def reply(
     if text is not None and not text.strip():
         raise InputError("The line to answer is empty. Give some text.")
     model = load(folder, device)
-    seed = secrets.randbits(32) if seed is None else seed
+    seed = _or_random(seed)
     voices: Sequence[str | None] = (
         [model.speakers.voice(name) for name in speaker] if speaker else [None]
     )
-    if input is None:
-        prompts = [Prompt(text or "", voice, seed) for voice in voices]
-    else:
-        prompts = list(_read_prompts(input, model.speakers, voices, seed))
-    prompts = _reseed_repeats(prompts)
-
+    prompts = reseed_repeats(
+        (Prompt(text or "", voice, seed) for voice in voices)
+        if input is None
+        else read_prompts(input, model.speakers, voices, seed)
+    )
     for start in range(0, len(prompts), _LINES_AT_ONCE):
         chunk = prompts[start : start + _LINES_AT_ONCE]
-        for prompt, answer in zip(chunk, model.respond(chunk, decoding), strict=True):
-            if json or input is not None:
-                print(
-                    json_line({"query": prompt.query, "reply": answer, "speaker": prompt.speaker})
-                )
-            elif len(prompts) == 1:
-                print(printable(answer))
-            else:
+        answered = list(zip(chunk, model.respond(chunk, decoding), strict=True))
+        if json or input is not None:
+            print_json_lines(
+                {"query": prompt.query, "reply": answer, "speaker": prompt.speaker}
+                for prompt, answer in answered
+            )
+        elif len(prompts) == 1:
+            print(printable(answered[0][1]))
+        else:
+            for prompt, answer in answered:
                 _print_turn(_name(model.speakers, prompt.speaker), answer)
 
 
@@ -101,7 +102,7 @@ def chat(
         with suppress(ImportError):
             import readline  # noqa: F401  (gives input() line editing and history)
         say(f"Chatting with {name}. Ctrl-D ends the chat.")
-    seeds = count(secrets.randbits(32) if seed is None else seed)
+    seeds = count(_or_random(seed))
     with suppress(EOFError):
         while True:
             if query := input("> " * interactive).strip():
@@ -120,11 +121,15 @@ def speakers(folder: ModelFolder, /, *, json: bool = False) -> None:
 
     known = read_speakers(folder)
     if json:
-        print(json_line([asdict(speaker) for speaker in known]))
+        print_json([asdict(speaker) for speaker in known])
         return
     print("replies  speaker")
     for speaker in known:
         print(f"{speaker.replies:>7,}  {printable(speaker.label)}")
+
+
+def _or_random(seed: int | None) -> int:
+    return secrets.randbits(32) if seed is None else seed
 
 
 def _name(known: Speakers, voice: str | None) -> str:
@@ -133,41 +138,3 @@ def _name(known: Speakers, voice: str | None) -> str:
 
 def _print_turn(name: str, text: str) -> None:
     results.print(printable(f"{name}: {text}".replace("\n", "\n  ")), soft_wrap=True)
-
-
-def _read_prompts(
-    path: str, known: Speakers, voices: Sequence[str | None], seed: int
-) -> Iterator[Prompt]:
-    """The prompts of a file. `voices` answer the lines that name no speaker."""
-    from pagenerator.corpus import read_json_lines
-
-    number = 0
-    for number, record in read_json_lines(path):
-        try:
-            query, name, own_seed = _fields(record, seed)
-            for voice in voices if name is None else [known.voice(name)]:
-                yield Prompt(query, voice, own_seed)
-        except InputError as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
-    if not number:
-        raise InputError(f'{path} is empty. Write one {{"query": ..., "speaker": ...}} a line.')
-
-
-def _fields(record: dict[str, Any], seed: int) -> tuple[str, str | None, int]:
-    fields = {name.strip().lower(): value for name, value in record.items()}
-    query, name, seed = fields.get("query"), fields.get("speaker"), fields.get("seed", seed)
-    if not isinstance(query, str):
-        raise InputError('Give it a "query" that is text.')
-    if not (isinstance(name, str | int | None) and isinstance(seed, int)):
-        raise InputError('Make "speaker" a name, and "seed" a whole number.')
-    return query, None if name in (None, "") else str(name), seed
-
-
-def _reseed_repeats(prompts: list[Prompt]) -> list[Prompt]:
-    """Asking the same thing again draws again, with the next seed."""
-    seen: Counter[Prompt] = Counter()
-    reseeded = []
-    for prompt in prompts:
-        reseeded.append(prompt._replace(seed=prompt.seed + seen[prompt]))
-        seen[prompt] += 1
-    return reseeded

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
-from pagenerator.cli.options import DecodingOptions, ReadingOptions
-from pagenerator.cli.output import results, say
+from pagenerator.cli.options import DecodingOptions, ReadingOptions, given
+from pagenerator.cli.output import print_json, results, say
 from pagenerator.study.protocol import Plan
-from pagenerator.terminal import json_line, printable
+from pagenerator.terminal import printable
 
 if TYPE_CHECKING:
     from pagenerator.study.report import Report, Share
@@ -44,8 +44,7 @@ def create(
     """
     from pagenerator.study.sampling import create_study
 
-    options = decoding.model_dump(exclude_unset=True) if decoding else {}
-    made = create_study(out, data, models, replies or (), plan, reading, **options)
+    made = create_study(out, data, models, replies or (), plan, reading, **given(decoding))
     cases = made.cases()
     most = max(made.progress(rater).total for rater in made.tokens)
     say(
@@ -71,7 +70,7 @@ def serve(
     url
         Where raters reach the server, if through a proxy or a tunnel.
     """
-    from pagenerator.server.guards import Address
+    from pagenerator.server.address import Address
     from pagenerator.server.hosting import Listener
     from pagenerator.server.rating import rater_links, rating_app
     from pagenerator.study.store import Study
@@ -108,7 +107,7 @@ def report(
         say(f"Wrote {export_labels(opened, export, overwrite):,} labels to {export}.")
     summary = summarise(opened)
     if json:
-        print(json_line(summary.model_dump()))
+        print_json(summary.model_dump())
     else:
         _print_report(summary)
 

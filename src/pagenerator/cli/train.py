@@ -2,26 +2,19 @@
 
 import logging
 import os
-import shlex
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from pagenerator.cli.options import ReadingOptions
-from pagenerator.cli.output import messages, say
+from pagenerator.cli.options import ReadingOptions, Sources
+from pagenerator.cli.output import say
+from pagenerator.cli.progress import progress_bar, say_saved
 from pagenerator.model.variants import VARIANTS
-from pagenerator.speakers import Speaker
-
-if TYPE_CHECKING:
-    from pagenerator.training.loop import Progress
 
 
 def train(
-    *sources: Annotated[str, Parameter(name="SOURCE", required=True)],
+    *sources: Sources,
     out: Path,
     model: Annotated[
         str | None, Parameter(help=f"One of {', '.join(VARIANTS)}. Default: guided.")
@@ -94,37 +87,3 @@ def train(
         raise
     if leads:
         say_saved(out, next(iter(trained.speakers)))
-
-
-def say_saved(folder: Path, speaker: Speaker) -> None:
-    """Say where the model is, and how to try it."""
-    say(f"Saved in {folder}. Try:\n  pagenerator {chat_arguments(folder, speaker)}")
-
-
-def chat_arguments(folder: Path, speaker: Speaker) -> str:
-    """The arguments that start a chat with one of a model's speakers."""
-    return shlex.join(["chat", str(folder), "--speaker", speaker.id])
-
-
-@contextmanager
-def progress_bar(visible: bool = True) -> Iterator[Callable[["Progress"], None]]:
-    """A function that shows training's progress on a terminal."""
-    from rich import progress
-
-    columns = (
-        "{task.description}",
-        progress.BarColumn(),
-        progress.TaskProgressColumn(),
-        "{task.fields[detail]}",
-    )
-    hidden = not (visible and messages.is_terminal)
-    with progress.Progress(
-        *columns, console=messages, transient=True, disable=hidden, refresh_per_second=2
-    ) as bar:
-        task = bar.add_task("Reading", total=None, detail="")
-
-        def watch(now: "Progress") -> None:
-            detail = f"step {now.step:,}, {timedelta(seconds=round(now.seconds_left))} left"
-            bar.update(task, description="Training", total=1, completed=now.share, detail=detail)
-
-        yield watch
