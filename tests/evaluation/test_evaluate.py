@@ -165,6 +165,15 @@ def test_scores_that_are_not_numbers_win_no_urank(corpus):
     assert "finite" in report.results["Broken"].omitted["urank"]
 
 
+def test_a_broken_other_seed_costs_only_its_own_score(corpus):
+    class Broken(Blind):
+        def score(self, prompts, candidates):
+            return [[math.nan] * len(said) for said in candidates]
+
+    report = evaluate(Blind(), corpus, reference=Blind(), other_seed=Broken(), metrics="urank")
+    assert list(report["Blind"]) == ["urank", "urank_control"]
+
+
 def test_a_lopsided_chat_of_two(tmp_path):
     source = write_corpus(tmp_path / "two.jsonl", ("Ana", "Ben"), (4, 1))
     report = evaluate([Habitual(), Blind()], source)
@@ -227,6 +236,8 @@ def test_names_never_collide(tmp_path):
     ("options", "message"),
     [
         ({"metrics": "blue"}, "no metric 'blue'"),
+        ({"metrics": ","}, "no metric ''"),
+        ({"models": __file__}, "--replies"),
         ({"split": "train"}, "--split"),
         ({"limit": 0}, "--limit"),
         ({"seed": -1}, "--seed"),

@@ -69,7 +69,7 @@ def control_of(metric: str) -> str:
 def choose_metrics(names: str | Iterable[str] | None = None) -> list[str]:
     """The metrics with these names, in the tables' order. "default" and "all" stand for many."""
     given = [names] if isinstance(names, str) else names or ["default"]
-    chosen = {name for text in given for name in text.lower().replace(",", " ").split()}
+    chosen = {name for text in given for name in text.lower().replace(",", " ").split()} or {""}
     if unknown := sorted(chosen - {*METRICS, "default", "all"}):
         raise InputError(
             f"--metrics: there is no metric {unknown[0]!r}. "

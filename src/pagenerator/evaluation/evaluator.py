@@ -112,7 +112,11 @@ class Evaluator:
         if not isinstance(self._other_seed, Scorer):
             return None
         speakers = [pair.speaker for pair in self.examples.pairs]
-        statistics, settings = self._probabilities.urank(self._other_seed, speakers, 1)
+        try:
+            statistics, settings = self._probabilities.urank(self._other_seed, speakers, 1)
+        except Unmeasurable as reason:
+            logger.info("Left out %s: %s.", OTHER_SEED, reason)
+            return None
         return self._score(Measured(statistics, self.examples.scored, settings), "")
 
     def _score(self, measured: Measured, decoding: str) -> Score:

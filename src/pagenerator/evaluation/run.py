@@ -184,6 +184,11 @@ def _listed(given: object) -> list[Any]:
 def load_responder(model: object) -> Responder:
     """The model in a folder, or `model` itself if it is a Responder."""
     if isinstance(model, str | Path):
+        if Path(model).is_file():
+            raise InputError(
+                f"{model} is a file, not a model's folder. Put --replies before each file of "
+                "replies, and --data before each source."
+            )
         from pagenerator.decoding.model import Model  # Only now is torch needed.
 
         return Model.load(model)

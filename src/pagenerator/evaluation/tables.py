@@ -62,40 +62,10 @@ class Table(NamedTuple):
     notes: list[str]
 
 
-def tables(report: "Report") -> Iterator[Table]:
-    """The tables that have any score, with each system's controls on the row below it."""
-    for title in dict.fromkeys(metric.table for metric in METRICS.values()):
-        metrics = [
-            name
-            for name, metric in METRICS.items()
-            if metric.table == title and any(name in report[system] for system in report.results)
-        ]
-        if metrics:
-            headings = [METRICS[m].label + ("", " ↑", " ↓")[METRICS[m].better] for m in metrics]
-            yield Table(title, headings, list(_rows(report, metrics)), _notes(report, metrics))
-
-
-def speaker_table(report: "Report") -> Table | None:
-    """Attribution for the speakers with most training replies."""
-    results = {name: r.speakers for name, r in report.results.items() if r.speakers}
-    results = {name: found for name, found in results.items() if name not in FIXED_ROWS[1:]}
-    if not results:
-        return None
-    rows = []
-    for speaker, label in list(report.speakers.items())[:_MOST_SPEAKERS]:
-        scores = [found.get(speaker) for found in results.values()]
-        cells = [Cell(f"{s.value:.2f}", f"({s.mistaken:.2f})") if s else Cell() for s in scores]
-        rows.append(Row(label, "system", cells))
-    notes = ["In brackets: how often a rival's reply is given to this speaker too."]
-    if len(report.speakers) > len(rows):
-        notes.append(f"The JSON has all {len(report.speakers):,} eligible speakers.")
-    return Table("Attribution by speaker", list(results), rows, notes)
-
-
 def all_tables(report: "Report") -> list[Table]:
     """The tables of metrics, and that of speakers."""
-    by_speaker = speaker_table(report)
-    return [*tables(report), *([by_speaker] if by_speaker else [])]
+    by_speaker = _speaker_table(report)
+    return [*_metric_tables(report), *([by_speaker] if by_speaker else [])]
 
 
 def as_text(report: "Report") -> str:
@@ -138,7 +108,7 @@ def as_markdown(report: "Report") -> str:
 def as_latex(report: "Report") -> str:
     """Tables for the booktabs package, with the best in bold."""
     lines = [r"% Needs \usepackage{booktabs}.", "% " + " ".join(report.signature.split())]
-    for table in tables(report):
+    for table in _metric_tables(report):
         lines += [r"\begin{table*}", r"\centering\small"]
         lines += [rf"\begin{{tabular}}{{l{'r' * len(table.headings)}}}", r"\toprule"]
         lines += [" & ".join(["", *map(_latex, table.headings)]) + r" \\", r"\midrule"]
@@ -152,6 +122,36 @@ def as_latex(report: "Report") -> str:
         caption = _latex(" ".join([f"{table.title}.", *table.notes, LEGEND]))
         lines += [r"\bottomrule", r"\end{tabular}", rf"\caption{{{caption}}}", r"\end{table*}", ""]
     return "\n".join(lines)
+
+
+def _metric_tables(report: "Report") -> Iterator[Table]:
+    """The tables that have any score, with each system's controls on the row below it."""
+    for title in dict.fromkeys(metric.table for metric in METRICS.values()):
+        metrics = [
+            name
+            for name, metric in METRICS.items()
+            if metric.table == title and any(name in report[system] for system in report.results)
+        ]
+        if metrics:
+            headings = [METRICS[m].label + ("", " ↑", " ↓")[METRICS[m].better] for m in metrics]
+            yield Table(title, headings, list(_rows(report, metrics)), _notes(report, metrics))
+
+
+def _speaker_table(report: "Report") -> Table | None:
+    """Attribution for the speakers with most training replies."""
+    results = {name: r.speakers for name, r in report.results.items() if r.speakers}
+    results = {name: found for name, found in results.items() if name not in FIXED_ROWS[1:]}
+    if not results:
+        return None
+    rows = []
+    for speaker, label in list(report.speakers.items())[:_MOST_SPEAKERS]:
+        scores = [found.get(speaker) for found in results.values()]
+        cells = [Cell(f"{s.value:.2f}", f"({s.mistaken:.2f})") if s else Cell() for s in scores]
+        rows.append(Row(label, "system", cells))
+    notes = ["In brackets: how often a rival's reply is given to this speaker too."]
+    if len(report.speakers) > len(rows):
+        notes.append(f"The JSON has all {len(report.speakers):,} eligible speakers.")
+    return Table("Attribution by speaker", list(results), rows, notes)
 
 
 def _rows(report: "Report", metrics: list[str]) -> Iterator[Row]:

@@ -1,6 +1,6 @@
 """Mismatching examples, for the controls that use another example's speaker or reference."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import chain
 
@@ -17,7 +17,7 @@ def derangement(labels: Sequence[Hashable], random: np.random.Generator) -> list
     for position, label in enumerate(labels):
         positions[label].append(position)
     ordered = list(chain.from_iterable(positions.values()))
-    commonest = max(Counter(labels).values())
+    commonest = max(map(len, positions.values()))
     partners = dict(zip(ordered, ordered[commonest:] + ordered[:commonest], strict=True))
     for a, b in random.integers(len(labels), size=(5 * len(labels), 2)).tolist():
         if labels[a] != labels[partners[b]] and labels[b] != labels[partners[a]]:
