@@ -59,7 +59,7 @@ class Speakers:
 
     def answers_to(self, name: str) -> bool:
         """Whether `find` takes this for the id or name of somebody."""
-        return name in self._indices or _folded(name) in self._by_name
+        return name in self._indices or folded(name) in self._by_name
 
     def index(self, speaker_id: str) -> int:
         """The position of the speaker with exactly this id."""
@@ -73,7 +73,7 @@ class Speakers:
         """
         if name in self._indices:
             return self._speakers[self._indices[name]]
-        key = _folded(name)
+        key = folded(name)
         matches = self._by_name.get(key, [])
         if len(matches) == 1:
             return matches[0]
@@ -115,7 +115,7 @@ class Speakers:
     def _by_name(self) -> dict[str, list[Speaker]]:
         by_name = defaultdict(list)
         for speaker in self._speakers:
-            for key in set(map(_folded, {speaker.name, speaker.id, speaker.label})):
+            for key in set(map(folded, {speaker.name, speaker.id, speaker.label})):
                 by_name[key].append(speaker)
         return dict(by_name)
 
@@ -130,7 +130,8 @@ def _nearest(typed: str, names: Iterable[str]) -> list[str]:
     return difflib.get_close_matches(typed, heapq.nlargest(_SHORTLIST, names, key=likeness), n=3)
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """A name without its letter case, letter width and spacing."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 

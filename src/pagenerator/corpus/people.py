@@ -1,7 +1,9 @@
 """From the speakers in the sources to those of a model: namesakes, pseudonyms, aliases."""
 
 import hashlib
+import logging
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
@@ -9,7 +11,9 @@ from pagenerator.corpus.masking import mask
 from pagenerator.corpus.messages import Person, tidy
 from pagenerator.corpus.reading import Reading
 from pagenerator.errors import InputError
-from pagenerator.speakers import Speaker, Speakers
+from pagenerator.speakers import Speaker, Speakers, folded
+
+logger = logging.getLogger(__name__)
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfghjklmnprstvz" for vowel in "aeiou"]
 # Labels for several people at once. Their lines are queries, but nobody's voice.
@@ -83,9 +87,9 @@ class Cast:
             self._match(name, "--exclude", name in typed.exclude) for name in reading.exclude
         ]
         gone = {_follow(renamed, speaker) for speakers, _ in excluded for speaker in speakers}
-        for speaker, shown in self.ids.items():
-            final = _follow(renamed, shown or "")
-            self.ids[speaker] = None if final in gone else final
+        finals = {speaker: _follow(renamed, shown or "") for speaker, shown in self.ids.items()}
+        self.ids = {speaker: None if final in gone else final for speaker, final in finals.items()}
+        _warn_of_lookalikes(finals.values(), gone)
         self.reading = reading.model_copy(
             update={
                 "alias": tuple(dict.fromkeys(stored for _, _, stored in aliases)),
@@ -108,7 +112,7 @@ class Cast:
             self._spellings[_essence(spelling)].add(shown)
 
     def _shown(self, name: str) -> str:
-        return name if self._keep_private else self._public(name)
+        return unicodedata.normalize("NFC", name if self._keep_private else self._public(name))
 
     def _public(self, name: str) -> str:
         return self._pseudonyms.get(name) or public_name(name)
@@ -140,6 +144,19 @@ class Cast:
         return set(matches), self._public(name)
 
 
+def _warn_of_lookalikes(speakers: Iterable[str], excluded: set[str]) -> None:
+    """A typed table can spell one name in two ways, but two accounts can differ as little."""
+    spellings: dict[str, str] = {}
+    for speaker in speakers:
+        first = spellings.setdefault(folded(speaker).rstrip("."), speaker)
+        if first != speaker and not {first, speaker} <= excluded:
+            logger.warning(
+                f"{first!r} and {speaker!r} count as two speakers. "
+                f'If they are one, give --alias "{speaker}={first}".'
+            )
+            return
+
+
 def _follow(renamed: Mapping[str, str], speaker: str) -> str:
     passed = {speaker}
     while speaker in renamed:
@@ -158,4 +175,4 @@ def _essence(name: str) -> str:
     """A name without what varies as people type it: case, and the spacing of a phone number."""
     if re.fullmatch(r"[\W\d]+", name) and len(digits := re.findall(r"\d", name)) >= 6:
         return "".join(str(int(digit)) for digit in digits).removeprefix("00")
-    return " ".join(name.casefold().split())
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
