@@ -3,11 +3,15 @@
 import gzip
 import io
 import json
+import os
+import shutil
 import tarfile
+import tracemalloc
 import zipfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import polars
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -92,20 +96,113 @@ def test_a_bad_option_exits_2(cli, write, options, message):
     assert message in error
 
 
-def test_limits(write, monkeypatch):
-    bomb = GOOD.encode() * 1_200_000
-    for packed in (gzip.compress(bomb), zipped({"chat.jsonl": bomb})):
-        with pytest.raises(InputError, match="over 200 times its size"):
-            read_corpus([write(packed)])
-    with pytest.raises(InputError, match="line 2: over the limit of 10,000,000 characters"):
-        read_corpus([write(GOOD + "x" * 10_000_001 + "\n")])
-    with write(GOOD * 3000).open("ab") as sparse:
-        sparse.truncate(files.MAX_FILE_BYTES + 1)
-    with pytest.raises(InputError, match="limit of 2 GB"):
-        read_corpus([sparse.name])
+def refusal(cli, source):
+    code, _, error = cli("inspect", source)
+    assert code == 2
+    return error
+
+
+def sparse(path, size):
+    os.truncate(path, size)
+    return path
+
+
+@contextmanager
+def memory_under(megabytes):
+    tracemalloc.start()
+    try:
+        yield
+        assert tracemalloc.get_traced_memory()[1] < megabytes * 2**20
+    finally:
+        tracemalloc.stop()
+
+
+def test_the_limit_on_a_line(cli, write):
+    message = "line 2: over the limit of 10,000,000 characters"
+    assert message in refusal(cli, write(GOOD + "x" * 10_000_001 + "\n"))
+    assert len(list(read_json_lines(write(GOOD + "{}".ljust(10_000_000) + "\n")))) == 2
+
+
+@pytest.mark.parametrize(
+    "start", [GOOD * 20_001, "speaker\ttext\n" + "A\thi\n" * 20_000], ids=["jsonl", "tsv"]
+)
+def test_an_endless_line_is_not_read_to_its_end(cli, write, start):
+    with memory_under(200):
+        assert "line 20002: over the limit" in refusal(cli, sparse(write(start), 2**30))
+
+
+@pytest.mark.parametrize("size", [2**31 + 1, 2**34])
+def test_the_limit_on_a_file(cli, write, size):
+    assert "limit of 2 GB" in refusal(cli, sparse(write(GOOD * 3000), size))
+
+
+def test_the_limit_on_members_together_and_on_a_pipe(cli, write, monkeypatch):
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(GOOD.encode() * 40)))
+    for source in (write(zipped(dict.fromkeys("ab", GOOD * 20))), "-"):
+        assert "holds more than the limit" in refusal(cli, source)
+
+
+MEGABYTE_PACKED = gzip.compress(GOOD.encode() * (2**20 // len(GOOD)))
+
+
+@pytest.mark.parametrize(
+    "packed",
+    [
+        lambda: MEGABYTE_PACKED * 33,
+        lambda: MEGABYTE_PACKED * 1000,
+        lambda: zipped({"chat.jsonl": GOOD * 1_100_000}),
+        lambda: zipped(dict.fromkeys("abc", MEGABYTE_PACKED * 11)),
+        lambda: zipped({"xl/workbook.xml": " " * (2**25 + 1)}),
+    ],
+    ids=["gzip", "far gzip", "zip", "gzips in a zip", "workbook"],
+)
+def test_the_limit_on_expansion(cli, write, packed):
+    source = write(packed())
+    with memory_under(30):
+        assert "over 200 times its size" in refusal(cli, source)
+
+
+@pytest.mark.parametrize("kind", [polars.String, polars.Binary, polars.Categorical])
+def test_the_limit_on_expansion_of_parquet(cli, tmp_path, kind):
+    table = polars.DataFrame({"speaker": "A", "text": ["x" * 1000] * 34_000})
+    table.cast({"text": kind}).write_parquet(tmp_path / "table")
+    assert "over 200 times its size" in refusal(cli, tmp_path / "table")
+
+
+def test_the_limit_on_members(cli, write, monkeypatch):
     monkeypatch.setattr(files, "MAX_MEMBERS", 2)
-    with pytest.raises(InputError, match="limit of 2 files"):
-        read_corpus([write(zipped(dict.fromkeys("abc", GOOD)))])
+    paths = [write(GOOD, f"folder/{name}") for name in "abc"]
+    for source in (paths[0].parent, write(zipped(dict.fromkeys("abc", GOOD)))):
+        assert "limit of 2 files" in refusal(cli, source)
+
+
+def test_too_many_members_are_refused_without_listing_them(cli, write, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP_FILECOUNT_LIMIT", 2)  # written as ZIP64, as a large one is
+    source = write(zipped(dict.fromkeys("abc", GOOD)))
+    monkeypatch.setattr(files, "MAX_MEMBERS", 2)
+    monkeypatch.delattr(zipfile, "ZipFile")
+    assert "limit of 2 files" in refusal(cli, source)
+
+
+def test_the_limit_on_nesting(cli, write):
+    def nested(levels):
+        return write(GOOD + '{"a":' * levels + "1" + "}" * levels)
+
+    assert len(list(read_json_lines(nested(200)))) == 2
+    assert "limit of 200 levels" in refusal(cli, nested(201))
+
+
+@pytest.mark.parametrize("name", ["users.json", "general/2024-05-01.json"])
+def test_an_empty_file_in_a_slack_export_is_an_error(cli, write, tmp_path, name):
+    shutil.unpack_archive(SAMPLES / "slack_export.zip", tmp_path)
+    write("", name)
+    assert f"{Path(name).name} is empty" in refusal(cli, tmp_path)
+
+
+def test_an_empty_file_in_cornell_is_an_error(cli, write):
+    source = place(write, "cornell_raw/movie_lines.txt", "")
+    assert "movie_lines.txt is empty" in refusal(cli, source)
 
 
 def test_json_lines_from_standard_input(monkeypatch):

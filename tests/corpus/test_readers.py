@@ -1,7 +1,9 @@
 """Facts about the formats that no sample shows."""
 
 import json
+import shutil
 import zipfile
+from datetime import datetime, time
 
 import polars
 import pytest
@@ -168,6 +170,48 @@ def test_parquet(said, tmp_path):
     columns = {name: [str(row[n]) for row in ROWS[1:]] for n, name in enumerate(ROWS[0])}
     polars.DataFrame(columns | {"tags": [[1]] * 3}).write_parquet(tmp_path / "table")
     assert said(tmp_path / "table") == [("Ana", "NA"), ("007", "None"), ("Ana", "12")]
+
+
+@pytest.mark.parametrize("kind", [polars.Binary, polars.Categorical, polars.Enum(["Zoë", "olá"])])
+def test_parquet_with_text_of_another_type(said, tmp_path, kind):
+    table = polars.DataFrame({"speaker": ["Zoë"], "text": ["olá"]})
+    table.cast(kind).write_parquet(tmp_path / "table")
+    assert said(tmp_path / "table") == [("Zoë", "olá")]
+
+
+@pytest.mark.parametrize(
+    "clock", [{"time": time(18, 5, 0, 500_000)}, {"time": "6:05 PM"}, {"timestamp": 1710353100}]
+)
+def test_a_date_column_beside_a_time_column(tmp_path, clock):
+    row = {"speaker": "A", "text": "a", "date": datetime(2024, 3, 13)} | clock
+    polars.DataFrame([row]).write_parquet(tmp_path / "table")
+    (message,) = read_dialogue(tmp_path / "table").conversations[0].messages
+    assert iso(message.time).startswith("2024-03-13T18:05:00")
+
+
+def test_an_accent_stored_apart_from_its_letter_makes_no_other_speaker(said, write):
+    table = write("speaker,text\nZo\u00eb,a\nBo,b\nZoe\u0308,c\n")
+    assert said(table) == [("Zo\u00eb", "a"), ("Bo", "b"), ("Zo\u00eb", "c")]
+    assert said(table, exclude="Zoe\u0308") == [("Bo", "b")]
+
+
+def test_names_that_differ_only_in_spelling_get_a_warning(said, write, caplog):
+    table = write("speaker,text\nAna,a\nBo,b\nana.,c\n")
+    assert said(table, alias="ana.=Ana") == [("Ana", "a"), ("Bo", "b"), ("Ana", "c")]
+    assert not caplog.text
+    assert said(table, exclude="Ana") == [("Bo", "b"), ("ana.", "c")]
+    assert '--alias "ana.=Ana"' in caplog.text
+
+
+@pytest.mark.parametrize("export", ["cornell_raw", "convokit_movie_style", "slack_export.zip"])
+def test_a_chat_inside_another_export_is_named_as_skipped(cli, samples, write, tmp_path, export):
+    if export.endswith(".zip"):
+        shutil.unpack_archive(samples / export, tmp_path)
+    else:
+        shutil.copytree(samples / export, tmp_path, dirs_exist_ok=True)
+    assert not cli("convert", tmp_path).err
+    write("speaker,text\nAna,a\n", "family.csv")
+    assert "family.csv" in cli("convert", tmp_path).err
 
 
 def test_workbook(said, tmp_path):

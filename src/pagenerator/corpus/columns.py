@@ -38,6 +38,7 @@ _USUAL = {
 }
 _SCENE_PARTS = "show film movie play season episode episodeid chapter act scene sceneid 集 场景"
 _NARRATION = {"scene directions", "scene direction", "stage directions", "stage direction"}
+_CLOCK = re.compile(r"(?!\d{9}).{1,11}|\d\d?:\d\d:.*")  # a time without its date, not Unix time
 _NO_LINK = {"0", "-1", "-", "na", "n/a", "nan", "none", "null"}
 _SPLITS: dict[str, Split | None] = {
     "": None,
@@ -146,9 +147,8 @@ def read_rows(rows: Iterable[tuple[int, Columns, list[str]]], label: str, unit: 
         linked = linked or bool(reply_to)
         if transcript.add(chat, message) and time and not columns.pairs:
             timed.append(message)
-            stamps.append(
-                f"{date.strip()} {time.strip()}" if date and len(time) < 12 else time.strip()
-            )
+            time = time.strip()
+            stamps.append(f"{date.strip()} {time}" if date and _CLOCK.fullmatch(time) else time)
     _set_times(timed, stamps, label)
     for name, messages in transcript.chats.items():
         messages = oldest_first(messages) if timed else messages

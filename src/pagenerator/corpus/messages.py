@@ -120,6 +120,9 @@ def parents_first(messages: list[Message]) -> list[Message]:
 
 def tidy(text: str) -> str:
     """`text` without outer whitespace and direction marks, and with LF for every line end."""
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.strip(_OUTER)
+    return with_lf(text).strip(_OUTER)
+
+
+def with_lf(text: str) -> str:
+    """`text` with LF for every line end."""
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -1,10 +1,8 @@
 """JSON in a file, as one document or as records, with errors that name the place."""
 
-import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -72,21 +70,23 @@ def first_object(file: File) -> Record:
 
 def document(file: File) -> Any:
     """The whole file as one JSON value."""
+    data = file.data()
     if not file.encoding:
         with suppress(ValueError):  # clean UTF-8 needs no copy as text, at 4 bytes a character
-            return from_json(file.data())
-    text = file.text()
+            return from_json(data)
+    text = file.decode(data)
     try:
         return parse_json(text)
     except ValueError as error:
         place = re.search(r"line (\d+)", str(error))
         number = max(1, int(place[1])) if place else 1
-        line = next(islice(io.StringIO(text), number - 1, None), "")
+        line = text.split("\n", number)[:number][-1]
         raise _bad_json(file, number, line, error) from None
 
 
 def records(file: File) -> tuple[str, Iterator[tuple[int, Record]]]:
     """What the file's objects are called ("line" or "record"), and each with its number."""
+    file.require_content()
     if _INDENTED.match(file.head):
         return "record", _array(file)
     return "line", _json_lines(file)

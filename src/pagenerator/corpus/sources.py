@@ -61,8 +61,7 @@ def _read(source: str | Path, reading: Reading) -> list[Part]:
     if Path(source).is_dir():
         return _read_all(str(source), folder_files(Path(source), reading.encoding), reading, False)
     file = File.at(source, reading.encoding)
-    if not file.head.strip():
-        raise InputError(f"{file.label} is empty. Export the chat again.")
+    file.require_content()
     if file.start[257:263] in (b"ustar\0", b"ustar "):
         raise InputError(f"{file.label} is a tar archive. Unpack it, or make it a zip file.")
     if _is_archive(file):
@@ -103,10 +102,14 @@ def _read_all(label: str, files: list[File], reading: Reading, in_archive: bool)
         for file in filter(table.is_delimited, skipped):
             table.read(file, reading)  # says which column is missing
         raise InputError(f"{label} holds no chat in a known format ({_FORMATS}). Check the path.")
-    if skipped:
-        names = ", ".join(str(file.path) for file in skipped[:5])
-        logger.info("%s: skipped %d of its files as no chat: %s", label, len(skipped), names)
+    _name_skipped(label, skipped, "no chat")
     return parts
+
+
+def _name_skipped(label: str, files: list[File], reason: str) -> None:
+    if files:
+        names = ", ".join(str(file.path) for file in files[:5])
+        logger.info("%s: skipped %d of its files as %s: %s", label, len(files), reason, names)
 
 
 def _read_folders(label: str, files: list[File], reading: Reading) -> Iterator[Part]:
@@ -120,7 +123,11 @@ def _read_folders(label: str, files: list[File], reading: Reading) -> Iterator[P
             members[next((up for up in file.path.parents if up in roots), None)].append(file)
         files[:] = members.pop(None, [])
         for root, owned in members.items():
-            yield Part(label if len(members) == 1 else f"{label}/{root}", name, reader.read(owned))
+            export = label if len(members) == 1 else f"{label}/{root}"
+            own = [file for file in owned if reader.FILES.fullmatch(file.path.name)]
+            others = [file for file in owned if not reader.FILES.fullmatch(file.path.name)]
+            _name_skipped(export, others, f"no part of a {name} export")
+            yield Part(export, name, reader.read(own))
         if reading.format and not members:
             raise InputError(f"{label} holds no {name} export. Leave out --format.")
 
@@ -136,7 +143,7 @@ def _recognise(file: File, reading: Reading) -> str | None:
 
 def _is_bare_text(file: File, reading: Reading) -> bool:
     """Whether a file is text that neither its name, its content nor an option gives a format."""
-    named = reading.format or {".csv", ".tsv"}.intersection(map(str.lower, file.path.suffixes))
+    named = reading.format or table.is_named_csv(file)
     return not (named or "\0" in file.head or _is_archive(file) or _recognise(file, reading))
 
 

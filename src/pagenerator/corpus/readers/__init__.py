@@ -1,5 +1,6 @@
 """The table of formats. To add one, write its module and give it a row."""
 
+import re
 from pathlib import PurePosixPath
 from typing import Protocol
 
@@ -34,11 +35,14 @@ class FileReader(Protocol):
 class FolderReader(Protocol):
     """Reads a format that is several files."""
 
+    FILES: re.Pattern[str]
+    """The names of an export's own files."""
+
     def root(self, file: File) -> PurePosixPath | None:
         """The export's folder, if this file gives an export away."""
 
     def read(self, files: list[File]) -> Transcript:
-        """The messages in the files under that folder."""
+        """The messages in the export's own files under that folder."""
 
 
 # The first to recognise a file reads it, so the loosest formats come last.

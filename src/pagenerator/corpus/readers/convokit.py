@@ -1,5 +1,6 @@
 """A ConvoKit corpus, in the current layout or the older one that says `user` and `root`."""
 
+import re
 from collections import defaultdict
 from pathlib import PurePosixPath
 from typing import Any
@@ -7,9 +8,11 @@ from typing import Any
 from pydantic import AliasChoices, Field
 
 from pagenerator.corpus.files import File
-from pagenerator.corpus.messages import Message, Person, Transcript, parents_first
+from pagenerator.corpus.messages import Message, Person, Transcript, parents_first, tidy
 from pagenerator.corpus.records import Shape, document, first_object, records
 from pagenerator.corpus.times import instant
+
+FILES = re.compile(r"(?:utterances|speakers|users|conversations|corpus|index)\.jsonl?")
 
 _UTTERANCES = ("utterances.jsonl", "utterances.json")
 _DELETED = ("[deleted]", "[removed]")
@@ -57,4 +60,6 @@ def _person(speaker: str, about: Any) -> Person:
     meta = about.get("meta", about) if isinstance(about, dict) else {}
     meta = meta if isinstance(meta, dict) else {}
     name = meta.get("character_name") or meta.get("name") or speaker
-    return Person(str(name), str(meta.get("movie_name") or meta.get("movie_idx") or ""))
+    return Person(
+        tidy(str(name)) or speaker, str(meta.get("movie_name") or meta.get("movie_idx") or "")
+    )

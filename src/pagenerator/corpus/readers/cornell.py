@@ -9,6 +9,8 @@ from pagenerator.corpus.files import File
 from pagenerator.corpus.messages import Message, Person, Transcript
 from pagenerator.errors import InputError
 
+FILES = re.compile(r"movie_\w+\.txt|raw_script_urls\.txt|README\.txt")
+
 _SEPARATOR = " +++$+++"
 _TAG = re.compile(r"</?(?:u|i|b|pre|html)>", re.IGNORECASE)
 _ENTITY = re.compile(r"&(?:quot|lt|gt|amp);")
@@ -57,6 +59,7 @@ def _plain(text: str) -> str:
 
 
 def _rows(file: File, width: int) -> Iterator[list[str]]:
+    file.require_content()
     for number, line in file.lines():
         fields = line.split(_SEPARATOR, width - 1)
         if len(fields) == width:

@@ -11,8 +11,10 @@ from pagenerator.corpus.records import Shape, first_object, records
 from pagenerator.corpus.times import instant
 
 _DAY_FILE = re.compile(r"\d{4}-\d\d-\d\d\.json")
-_USER_FILES = ("users.json", "org_users.json")
-_CHANNEL_FILES = ("channels.json", "groups.json")
+_NAME_FILE = re.compile(r"(?:users|org_users|channels|groups)\.json")
+FILES = re.compile(
+    rf"{_DAY_FILE.pattern}|{_NAME_FILE.pattern}|(?:dms|mpims|integration_logs)\.json"
+)
 _SPEECH = (None, "thread_broadcast", "me_message", "file_share")
 _UPLOAD = re.compile(r"<@[^<>]+> (?:uploaded|shared) (?:a|an) \w+: <[^<>]*>(?: and commented: )?")
 _MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
@@ -54,7 +56,7 @@ def read(files: list[File]) -> Transcript:
     channels: defaultdict[str, list[_Message]] = defaultdict(list)
     for file in files:
         is_day = _DAY_FILE.fullmatch(file.path.name)
-        if not is_day and file.path.name not in _USER_FILES + _CHANNEL_FILES:
+        if not is_day and not _NAME_FILE.fullmatch(file.path.name):
             continue
         unit, numbered = records(file)
         for number, value in numbered:

@@ -9,7 +9,7 @@ from datetime import datetime
 from itertools import islice
 
 from pagenerator.corpus.columns import Columns, read_rows
-from pagenerator.corpus.files import MAX_LINE_CHARACTERS, File, archive_files
+from pagenerator.corpus.files import MAX_LINE_CHARACTERS, File, check_size, open_zip
 from pagenerator.corpus.messages import Transcript
 from pagenerator.corpus.reading import Reading
 from pagenerator.errors import InputError
@@ -57,13 +57,18 @@ def is_workbook(file: File) -> bool:
     """Whether the file is an Excel or OpenDocument workbook."""
     if not file.is_zip:
         return file.start.startswith(b"\xd0\xcf\x11\xe0") and file.path.suffix.lower() == ".xls"
-    with archive_files(file) as members:
-        return any(str(member.path) in _WORKBOOK_PARTS for member in members)
+    with open_zip(file) as members:
+        return any(name.replace("\\", "/") in _WORKBOOK_PARTS for name in members.namelist())
+
+
+def is_named_csv(file: File) -> bool:
+    """Whether the file's name says that it is a delimited table."""
+    return any(suffix.lower() in (".csv", ".tsv") for suffix in file.path.suffixes)
 
 
 def is_delimited(file: File) -> bool:
     """Whether the file looks like a table, though perhaps with unknown columns."""
-    if {".csv", ".tsv"} & {suffix.lower() for suffix in file.path.suffixes}:
+    if is_named_csv(file):
         return True
     lines = file.head.split("\n")[:3]
     return len(lines) > 1 and all(_commonest_separator(file) in line for line in lines if line)
@@ -140,6 +145,9 @@ def _tabs_are_quoted(text: str) -> bool:
 def _workbook_sheets(file: File) -> Iterator[Rows]:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    if file.is_zip:
+        with open_zip(file) as members:
+            check_size(file.label, sum(part.file_size for part in members.infolist()), file.size)
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(file.data()))
         for name in workbook.sheet_names:
@@ -147,6 +155,11 @@ def _workbook_sheets(file: File) -> Iterator[Rows]:
             rows = sheet.to_python(skip_empty_area=False)
             yield enumerate((list(map(_cell, row)) for row in rows), 1)
     except CalamineError as error:
+        if "Cell limit" in str(error):
+            raise InputError(
+                f"{file.label}: a sheet spans more than the limit of 100,000,000 cells. "
+                "Delete any stray cell far from the table, or save the sheet as CSV."
+            ) from None
         raise InputError(f"{file.label}: not a workbook ({error}). Save it again.") from None
 
 
@@ -154,12 +167,23 @@ def _parquet_rows(file: File) -> Rows:
     import polars
 
     try:
-        frame = polars.read_parquet(file.data())
+        scan = polars.scan_parquet(file.data())
+        scan = scan.drop(name for name, kind in scan.collect_schema().items() if kind.is_nested())
+        # Parquet stores a repeated value once, so a tiny file can hold any amount of text.
+        cells = scan.select(polars.len()).collect().item() * len(scan.collect_schema())
+        check_size(file.label, cells, file.size)
+        lengths = (
+            polars.col(polars.String).str.len_bytes(),
+            polars.col(polars.Binary).bin.size(),
+            polars.col(polars.Categorical, polars.Enum).cat.len_bytes(),
+        )
+        sizes = scan.select(length.cast(polars.Int64).sum() for length in lengths).collect()
+        check_size(file.label, cells + sum(map(sum, sizes.rows())), file.size)
+        frame = scan.collect()
     except (polars.exceptions.PolarsError, polars.exceptions.PanicException, OSError) as error:
         raise InputError(f"{file.label}: not Parquet ({error}). Save it again.") from None
-    yield 0, [name for name, kind in frame.schema.items() if not kind.is_nested()]
-    flat = frame.drop(name for name, kind in frame.schema.items() if kind.is_nested())
-    yield from enumerate((list(map(_cell, row)) for row in flat.iter_rows()), 1)
+    yield 0, frame.columns
+    yield from enumerate((list(map(_cell, row)) for row in frame.iter_rows()), 1)
 
 
 def _cell(value: object) -> str:
@@ -167,5 +191,7 @@ def _cell(value: object) -> str:
     if isinstance(value, float):
         return "" if value != value else str(int(value) if value.is_integer() else value)
     if isinstance(value, datetime):
-        return value.isoformat()
+        return value.isoformat().removesuffix("T00:00:00")  # the time can have a column of its own
+    if isinstance(value, bytes):  # Impala and old versions of Spark store text so
+        return value.decode(errors="replace")
     return "" if value is None else str(value)
