@@ -254,3 +254,16 @@ def test_names_never_collide(tmp_path):
 def test_mistakes(corpus, options, message):
     with pytest.raises(InputError, match=message):
         evaluate(**{"models": Habitual(), "data": corpus} | options)
+
+
+def test_the_relevance_control_is_another_reference_even_within_one_conversation(tmp_path):
+    pairs = [
+        {"query": f"q{n}", "reply": f"word{'s' * n}", "speaker": "Ana", "conversation": "only"}
+        for n in range(8)
+    ]
+    lines = [pair | {"split": "train" if n < 4 else "test"} for n, pair in enumerate(pairs)]
+    source = tmp_path / "one.jsonl"
+    source.write_text("\n".join(map(json.dumps, lines)))
+    assert len({pair.conversation for pair in read_corpus(source).split("test")}) == 1
+    scores = evaluate(data=source, metrics="bleu1")[REAL]
+    assert (scores["bleu1"].value, scores["bleu1_control"].value) == (pytest.approx(1), 0)

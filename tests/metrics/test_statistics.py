@@ -17,6 +17,11 @@ def estimate(values):
     return BOOTSTRAP.estimate(mean(values), np.arange(len(values)))
 
 
+def test_a_resample_in_which_no_example_counts_is_no_score_of_zero():
+    one_long_reply = mean([1, 0, 0], [1, 0, 0])
+    assert Bootstrap(3).estimate(one_long_reply, [0, 1, 2]).interval == (1, 1)
+
+
 def test_interval_agrees_with_the_t_interval():
     values = np.random.default_rng(0).normal(size=N)
     expected = stats.ttest_1samp(values, 0).confidence_interval()

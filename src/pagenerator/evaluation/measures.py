@@ -47,7 +47,8 @@ class Measures:
         self._task = cache(partial(AttributionTask, examples))
         self._references = [words(pair.reply) for pair in examples.pairs]
         conversations = examples.conversations[examples.scored].tolist()
-        shuffled = derangement(conversations, examples.random("references"))
+        labels = conversations if len(set(conversations)) > 1 else range(len(conversations))
+        shuffled = derangement(labels, examples.random("references"))
         self._other_references = [self._references[i] for i in shuffled]
 
     def measure(

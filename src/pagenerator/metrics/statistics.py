@@ -72,13 +72,14 @@ class Bootstrap:
 
     def estimate(self, statistics: Statistics, conversations: ArrayLike) -> Estimate:
         """Resample `statistics`, given the number of the conversation that each row is from."""
-        rows = columns(1, *statistics.rows.T)
+        # A resample of nothing but empty rows says nothing, and must not count as a score of 0.
+        rows = columns(statistics.rows.any(axis=1), *statistics.rows.T)
         totals = np.zeros((self._counts.shape[1], rows.shape[1]))
         np.add.at(totals, np.asarray(conversations), rows)
         drawn, *sums = np.concatenate([part @ totals for part in np.split(self._counts, 20)]).T
         value = statistics.value
         resampled = np.where(drawn > 0, statistics.formula(*sums), value)
-        return Estimate(value, resampled, int(np.count_nonzero(totals[:, 0])))
+        return Estimate(value, resampled, len(np.unique(conversations)))
 
 
 def average(estimates: Sequence[Estimate]) -> Estimate:
