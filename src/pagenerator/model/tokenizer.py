@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self
 
 import tokenizers
@@ -67,7 +68,12 @@ class Tokenizer:
         """The ids of each text, without `END`."""
         if len(texts) == 1:  # waking the thread pool costs more than one text does
             return [self._bpe.encode(texts[0]).ids]
-        return [encoding.ids for encoding in self._bpe.encode_batch_fast(list(texts))]
+        # No token spans a single space, so each distinct stretch between two is encoded once.
+        divided = [parts if " ".join(parts := text.split()) == text else [text] for text in texts]
+        distinct = list(set(chain.from_iterable(divided)))
+        encodings = zip(distinct, self._bpe.encode_batch_fast(distinct), strict=True)
+        ids = {part: encoding.ids for part, encoding in encodings}
+        return [[id_ for part in parts for id_ in ids[part]] for parts in divided]
 
     def decode(self, ids: Sequence[int]) -> str:
         """The text of `ids`, without placeholders, incomplete characters or outer whitespace."""

@@ -16,7 +16,7 @@ from pagenerator.model.tokenizer import Tokenizer
 from pagenerator.speakers import Speakers
 
 QUERY, REPLY = 0, 1
-_PAIRS_AT_ONCE = 10_000
+_PAIRS_AT_ONCE = 50_000
 
 
 class Examples:
