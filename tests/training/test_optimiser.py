@@ -7,13 +7,14 @@ from pagenerator.training.optimiser import BETAS, LazyAdam
 
 def test_dense_steps_equal_torchs_adamw_with_clipping():
     torch.manual_seed(0)
-    ours = {"weight": torch.randn(4, 3), "bias": torch.randn(3)}
+    ours = {"weight": torch.randn(4, 3), "bias": torch.randn(3), "fast": torch.randn(2, 3)}
     theirs = [value.clone() for value in ours.values()]
     groups = [
         {"params": theirs[:1], "weight_decay": 0.1},
-        {"params": theirs[1:], "weight_decay": 0},
+        {"params": theirs[1:2], "weight_decay": 0},
+        {"params": theirs[2:], "weight_decay": 0.1, "lr": 0.05},
     ]
-    lazy, reference = LazyAdam(ours, 0.1, 2.0), torch.optim.AdamW(groups, 0.01, BETAS)
+    lazy, reference = LazyAdam(ours, 0.1, 2.0, {"fast": 5}), torch.optim.AdamW(groups, 0.01, BETAS)
     for number, size in enumerate([0.1, 5, 0.2, 1], start=1):
         for mine, other in zip(ours.values(), theirs, strict=True):
             mine.grad = size * torch.randn_like(mine)

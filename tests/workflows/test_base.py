@@ -33,6 +33,10 @@ def test_a_base_learns_the_habits_and_loads_again(trained):
     assert pagenerator.load(place / "model").respond(PROMPTS) == replies
 
 
+def test_calibration_leaves_the_guidance_of_a_base_alone(trained):
+    assert trained[0].description.guidance == 1.5
+
+
 @pytest.mark.parametrize("search", ["greedy", "sample", "beam"])
 def test_a_reply_does_not_depend_on_its_batch(trained, search):
     model, decoding = trained[0], Decoding(search=search, style=1.5, max_tokens=10)

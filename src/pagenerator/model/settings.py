@@ -39,6 +39,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "sampled_tokens": 4096,
         "batch_size": 32,
         "learning_rate": 2e-3,
+        "speaker_rate": 10.0,
         "epochs": 2,
         "valid_pairs": 400,
     },
@@ -153,6 +154,8 @@ class Settings(BaseModel):
     """Pairs in a step, over all devices."""
     learning_rate: float = Field(1e-2, gt=0)
     """Adam's peak rate."""
+    speaker_rate: float = Field(1.0, gt=0)
+    """The speakers' embeddings learn this many times as fast."""
     weight_decay: float = Field(0.1, ge=0)
     """Decoupled weight decay of matrices."""
     clip_norm: float = Field(25.0, gt=0)

@@ -60,7 +60,12 @@ class Trainer:
             settings, self._train.steps_an_epoch, len(valid) / self._train.size
         )
         self._parameters = network.trained_weights()
-        self._optimiser = LazyAdam(self._parameters, settings.weight_decay, settings.clip_norm)
+        self._optimiser = LazyAdam(
+            self._parameters,
+            settings.weight_decay,
+            settings.clip_norm,
+            {"voices": settings.speaker_rate},
+        )
         self._best = {name: value.cpu().clone() for name, value in self._weights().items()}
         self._bf16 = uses_bf16(settings.precision, team.device)
         self._unlogged: list[dict[str, Tensor]] = []

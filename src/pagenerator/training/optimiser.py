@@ -1,5 +1,6 @@
 """Fused AdamW that visits only the rows of a table that a step used."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 import torch
@@ -20,9 +21,15 @@ class LazyAdam:
     """
 
     def __init__(
-        self, parameters: Mapping[str, Tensor], weight_decay: float, clip_norm: float
+        self,
+        parameters: Mapping[str, Tensor],
+        weight_decay: float,
+        clip_norm: float,
+        rate_factors: Mapping[str, float] | None = None,
     ) -> None:
+        """`rate_factors` multiply the rate of the parameters that they name."""
         self._parameters, self._weight_decay, self._clip_norm = parameters, weight_decay, clip_norm
+        self._rate_factors = rate_factors or {}
         self.moments = {
             f"{moment}.{name}": torch.zeros_like(parameter)
             for name, parameter in parameters.items()
@@ -36,7 +43,7 @@ class LazyAdam:
         Returns:
             The gradient's norm. If it is not finite, nothing has changed.
         """
-        updates, gathered = [], []
+        groups, gathered, squares = defaultdict(list), [], []
         for name, parameter in self._parameters.items():
             gradient, parameter.grad = parameter.grad, None
             if gradient is None:
@@ -47,24 +54,20 @@ class LazyAdam:
                 rows, gradient = gradient.indices()[0], gradient.values()
                 tables, state = state, [table.index_select(0, rows) for table in state]
                 gathered += [(table, rows, part) for table, part in zip(tables, state, strict=True)]
-            updates.append((gradient.contiguous(), *state))
+            gradient = gradient.contiguous()
+            squares.append(gradient.view(-1) @ gradient.view(-1))
+            kind = parameter.dim() > 1, self._rate_factors.get(name, 1.0)  # biases do not decay
+            groups[kind].append((gradient, *state))
 
-        norm = (
-            torch.stack([update[0].view(-1) @ update[0].view(-1) for update in updates])
-            .sum()
-            .sqrt()
-        )
+        norm = torch.stack(squares).sum().sqrt()
         if not norm.isfinite():
             return float(norm)
         count = norm.new_tensor(number)
-        for decayed in (True, False):  # matrices, then biases
-            group = [update for update in updates if (update[0].dim() > 1) == decayed]
-            if not group:
-                continue
+        for (decayed, factor), group in groups.items():
             gradients, weights, firsts, seconds = zip(*group, strict=True)
             torch._fused_adamw_(
                 *(weights, gradients, firsts, seconds, (), (count,) * len(group)),
-                lr=rate,
+                lr=rate * factor,
                 beta1=BETAS[0],
                 beta2=BETAS[1],
                 weight_decay=self._weight_decay * decayed,

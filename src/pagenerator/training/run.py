@@ -24,8 +24,9 @@ from pagenerator.training.team import Team
 
 logger = logging.getLogger(__name__)
 
-UNCALIBRATED = 0.5, 1.0
-"""A guided model's guidance and end penalty until they are calibrated, and where they cannot be."""
+# A guided model's guidance and end penalty until they are calibrated, and where they cannot be.
+_UNCALIBRATED = 0.5, 1.0
+_UNCALIBRATED_BASE = 1.5, 1.5
 
 
 @contextmanager
@@ -56,7 +57,8 @@ def describe(corpus: Corpus, settings: Settings) -> Description:
     else:
         texts = [text for pair in corpus.split("train") for text in (pair.query, pair.reply)]
         tokenizer = Tokenizer.train(texts, settings.vocabulary, settings.min_token_count)
-    guidance, end_penalty = UNCALIBRATED if settings.variant.guided else (0.0, 0.0)
+    uncalibrated = _UNCALIBRATED_BASE if settings.base else _UNCALIBRATED
+    guidance, end_penalty = uncalibrated if settings.variant.guided else (0.0, 0.0)
     return Description(
         settings,
         tokenizer,

@@ -59,7 +59,7 @@ def calibrate(model: Model, corpus: Corpus) -> None:
         adjust(end_penalty=solve(length, target, MOST_END_PENALTY))
 
     if guided and len(pairs) >= _FEWEST_REAL_REPLIES:
-        logger.info("Calibrating the replies' length and style on held-out queries.")
+        logger.info("Calibrating the replies on held-out queries.")
         fit_length()
     if task is None or task.real is None or len(task.real.positions) < _FEWEST_REAL_REPLIES:
         logger.info("There are too few speakers or lines to test whether their voices differ.")
@@ -70,8 +70,9 @@ def calibrate(model: Model, corpus: Corpus) -> None:
             return task.score(model.respond(task.prompts))
 
         # With few lines the classifier is no better than luck, and any guidance would match that.
+        # A base is for so few that both learn their accidents, which makes any reply look typical.
         real = SpeakerAttribution(task.real.value, task.chance, len(task.real.positions))
-        if guided and _p_value(real, task.chance) <= 0.01:
+        if guided and not model.settings.base and _p_value(real, task.chance) <= 0.01:
             adjust(guidance=solve(lambda w: attribution(w).value, real.value, MOST_GUIDANCE))
             fit_length()  # guidance changes it
         found = attribution(model.description.guidance)
