@@ -18,31 +18,39 @@ SPEAKERS = (100, 100_000)
 Cost = tuple[str, str, float, float]  # work, size, seconds and megabytes
 
 
-def on_corpus(source: Path) -> Iterator[tuple[str, Run]]:
-    """The commands whose cost follows the size of a corpus."""
-    yield "inspect", run(PAGENERATOR, "inspect", source)
+def inspect(source: Path) -> Run:
+    return run(PAGENERATOR, "inspect", source)
 
-    first_step = run_job("ours", "first_step", source=source, out=SCRATCH / "first-step")
-    yield "train, to its first step", first_step
 
+def first_step(source: Path) -> Run:
+    return run_job("ours", "first_step", source=source, out=SCRATCH / "first-step")
+
+
+def evaluate(source: Path) -> Run:
     replies = SCRATCH / "replies.jsonl"
     replies.write_text(run(PAGENERATOR, "convert", source, "--pairs", "--split", "test").out)
-    yield "evaluate --replies", run(PAGENERATOR, "evaluate", "--data", source, "--replies", replies)
+    return run(PAGENERATOR, "evaluate", "--data", source, "--replies", replies)
 
 
-def whatsapp(factor: float) -> Iterator[Cost]:
+# The commands whose cost follows the size of a corpus.
+COMMANDS = {"inspect": inspect, "first-step": first_step, "evaluate": evaluate}
+
+
+def whatsapp(factor: float, commands: list[str]) -> Iterator[Cost]:
     """A group chat's export."""
     source, messages = SCRATCH / "chat.txt", round(MESSAGES * factor)
     corpora.whatsapp(source, messages)
-    for name, done in on_corpus(source):
+    for name in commands:
+        done = COMMANDS[name](source)
         yield f"WhatsApp: {name}", f"{messages:,} messages", done.seconds, done.megabytes
 
 
-def douban(factor: float) -> Iterator[Cost]:
+def douban(factor: float, commands: list[str]) -> Iterator[Cost]:
     """Pairs in the shape of the paper's larger corpus."""
     source, count = SCRATCH / "douban.jsonl", round(DOUBAN_PAIRS * factor / 10)
     corpora.pairs(source, count, speakers=round(DOUBAN_SPEAKERS * factor / 10))
-    for name, done in on_corpus(source):
+    for name in commands:
+        done = COMMANDS[name](source)
         yield f"Douban's shape: {name}", f"{count:,} pairs", done.seconds, done.megabytes
 
 
@@ -79,6 +87,7 @@ def main() -> None:
     parts = {"whatsapp": whatsapp, "douban": douban, "replies": replies, "speakers": speakers}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--commands", nargs="+", choices=COMMANDS, default=list(COMMANDS))
     parser.add_argument("--factor", type=float, default=1, help="multiplies every size")
     options = parser.parse_args()
 
@@ -90,7 +99,8 @@ def main() -> None:
         if part == "speakers":
             runs = [speakers(count, pairs=2 * many) for count in (SPEAKERS[0], many)]
         else:
-            runs = [parts[part](options.factor * times) for times in (1, 10)]
+            commands = [] if part == "replies" else [options.commands]
+            runs = [parts[part](options.factor * times, *commands) for times in (1, 10)]
         for work, size, seconds, megabytes in (cost for costs in runs for cost in costs):
             progress(f"{work}, {size}: {seconds:.3g} s")
             cost = {"size": size, "seconds": seconds, "megabytes": megabytes}

@@ -1,6 +1,7 @@
 """Keeping memory flat and cheap over a long run, though no two batches have one shape."""
 
 import ctypes
+import gc
 import os
 import platform
 from collections.abc import Iterator
@@ -38,6 +39,18 @@ def reused_memory() -> Iterator[None]:
     finally:
         _set_malloc(mappings=65_536, kept_bytes=2**26)  # as far as glibc raises it by itself
         release_freed_memory()
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Pause the cycle collector, which would walk millions of new objects again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _set_malloc(mappings: int, kept_bytes: int) -> None:

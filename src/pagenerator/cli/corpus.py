@@ -9,6 +9,7 @@ from pagenerator.cli.options import ReadingOptions, Sources
 from pagenerator.cli.output import print_json, print_json_lines, results
 from pagenerator.corpus.messages import Split
 from pagenerator.errors import InputError
+from pagenerator.memory import without_collection
 from pagenerator.speakers import Speaker
 from pagenerator.terminal import printable
 
@@ -32,7 +33,7 @@ def inspect(
     json
         Print one JSON object, with every speaker.
     """
-    from pagenerator.corpus.corpus import Corpus, without_collection
+    from pagenerator.corpus.corpus import Corpus
     from pagenerator.corpus.dialogue import read_dialogue
     from pagenerator.corpus.summary import summarise
 
@@ -64,7 +65,7 @@ def convert(
     split
         Write only the pairs of this split.
     """
-    from pagenerator.corpus.corpus import read_corpus, without_collection
+    from pagenerator.corpus.corpus import read_corpus
     from pagenerator.corpus.dialogue import read_dialogue
     from pagenerator.corpus.readers.json_lines import record
 

@@ -1,11 +1,9 @@
 """The whole way from sources to split pairs, and what a model remembers of it."""
 
 import copy
-import gc
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -18,6 +16,7 @@ from pagenerator.corpus.people import is_crowd
 from pagenerator.corpus.reading import Reading
 from pagenerator.corpus.splitting import FEWEST_PAIRS, SPLITS, Pair, Splitter, unpack
 from pagenerator.errors import InputError
+from pagenerator.memory import without_collection
 from pagenerator.speakers import Speaker, Speakers
 
 
@@ -162,15 +161,3 @@ def read_corpus(
         corpus = Corpus(dialogue).respecting(provenance)
     corpus.require_pairs()
     return corpus
-
-
-@contextmanager
-def without_collection() -> Iterator[None]:
-    """Pause the cycle collector, which would walk millions of new objects again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from pagenerator.corpus import Pair
+from pagenerator.memory import without_collection
 from pagenerator.model.network import UNKNOWN
 from pagenerator.model.sequences import Padded, as_query, as_reply
 from pagenerator.model.settings import Settings
@@ -37,7 +38,7 @@ class Examples:
         self.counts = np.zeros(len(tokenizer), dtype=np.int64)
         dtype = np.min_scalar_type(len(tokenizer))
         # The file has no name, so no message is left behind, however the run ends.
-        with tempfile.TemporaryFile() as file:
+        with tempfile.TemporaryFile() as file, without_collection():
             for start in range(0, len(pairs), _PAIRS_AT_ONCE):
                 chunk = pairs[start : start + _PAIRS_AT_ONCE]
                 # Most turns are both a reply and the next query.
