@@ -1,6 +1,6 @@
 import pytest
 import torch
-from bases import ARCHITECTURES, sentencepiece_tokens, write_base
+from bases import ARCHITECTURES, byte_level_tokens, sentencepiece_tokens, write_base
 from transformers import AutoModelForCausalLM
 
 from pagenerator import InputError
@@ -76,6 +76,13 @@ def test_a_bases_tokens_spell_any_text_but_never_a_placeholder(tmp_path, tokens)
     assert tokenizer._bpe.decode([line_end]) == "\n"
     speech = [token for token, spelling in enumerate(tokenizer.spellings) if spelling]
     assert line_end not in [tokenizer.read_as[token] for token in speech]
+
+
+def test_a_reply_cannot_hold_the_slash_that_stands_for_a_line_break(tmp_path):
+    base = write_base(tmp_path, bpe=byte_level_tokens(["this / that, and/or"]))
+    spellings = BaseTokenizer(find_base(str(base))).spellings
+    assert b" /" not in spellings
+    assert {b"/", b" that"} <= set(spellings)
 
 
 def test_a_folder_that_is_no_base_is_an_error_with_a_remedy(tmp_path):

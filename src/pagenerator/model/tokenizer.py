@@ -143,7 +143,10 @@ class BaseTokenizer(Tokenizer):
     @cached_property
     def spellings(self) -> list[bytes]:
         own = [b"", b"\n", *[b""] * len(PLACEHOLDERS)]
-        return own + [b"" if b"\n" in bytes_ else bytes_ for bytes_ in _spellings(self._bpe)]
+        rest = [b"" if b"\n" in bytes_ else bytes_ for bytes_ in _spellings(self._bpe)]
+        if rest[slash := self.read_as[self.LINE]] == b" /":
+            rest[slash] = b""  # or the base would copy the line breaks that it has read
+        return own + rest
 
     def _pieces(self, texts: list[str]) -> list[list[int]]:
         encodings = self._bpe.encode_batch_fast(texts, add_special_tokens=False)
