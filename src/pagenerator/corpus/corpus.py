@@ -2,8 +2,9 @@
 
 import copy
 import hashlib
+import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from pagenerator.corpus.masking import mask
 from pagenerator.corpus.messages import Split
 from pagenerator.corpus.people import is_crowd
 from pagenerator.corpus.reading import Reading
-from pagenerator.corpus.splitting import FEWEST_PAIRS, SPLITS, Pair, Splitter, unpack
+from pagenerator.corpus.splitting import FEWEST_PAIRS, SPLITS, Assignment, Pair, Splitter, unpack
 from pagenerator.errors import InputError
 from pagenerator.memory import without_collection
 from pagenerator.speakers import Speaker, Speakers
@@ -80,10 +81,22 @@ class Corpus:
         """
         if all(model.fingerprint == self.fingerprint for model in provenance):
             return self
+        respected = [*self._respected, *provenance]
+        corpus = self._resplit(self._splitter.assign([model.conversations for model in respected]))
+        corpus._respected = respected
+        return corpus
+
+    def folds(self, count: int) -> Iterator["Corpus"]:
+        """For cross-validation: each conversation outside test is in valid in one of these."""
+        usable = [block for block, split in self._splits.items() if split != "test"]
+        random.Random(0).shuffle(usable)
+        training = self._splits | dict.fromkeys(usable, "train")
+        for fold in range(count):
+            yield self._resplit(training | dict.fromkeys(usable[fold::count], "valid"))
+
+    def _resplit(self, splits: Assignment) -> "Corpus":
         corpus = copy.copy(self)
-        corpus._respected = [*self._respected, *provenance]
-        corpus._splits = self._splitter.assign([model.conversations for model in corpus._respected])
-        corpus.pairs = list(self._splitter.pairs(corpus._splits))
+        corpus._splits, corpus.pairs = splits, list(self._splitter.pairs(splits))
         for cached in ("fingerprint", "speakers"):
             vars(corpus).pop(cached, None)
         return corpus

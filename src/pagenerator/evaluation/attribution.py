@@ -82,6 +82,10 @@ class AttributionTask:
     @cached_property
     def real(self) -> Attribution | None:
         """The yardstick: the attribution of all real held-out replies, if there are any."""
+        return self.score_real(_LINEUPS_A_REAL_REPLY)
+
+    def score_real(self, draws: int) -> Attribution | None:
+        """The same, with each reply set against this many draws of rivals."""
         examples = self._examples
         if not examples.real_replies:
             return None
@@ -89,7 +93,7 @@ class AttributionTask:
         speakers = np.array([self._numbers[examples.held_out[i].speaker] for i in positions])
         weights = _real_weights(speakers, len(self._numbers))
 
-        lineups = np.empty((len(speakers), _LINEUPS_A_REAL_REPLY, examples.group_size), np.int64)
+        lineups = np.empty((len(speakers), draws, examples.group_size), np.int64)
         lineups[..., 0] = speakers[:, None]
         random = examples.random("rivals")
         for lineup in lineups.reshape(-1, examples.group_size):
@@ -126,12 +130,16 @@ class AttributionTask:
 
 
 def attribution_task(
-    corpus: Corpus, split: Split = "valid", limit: int | None = None, seed: int = 0
+    corpus: Corpus, split: Split = "valid", limit: int | None = None, speakers: int | None = None
 ) -> AttributionTask | None:
-    """The task on at most `limit` queries, or None with too few speakers or no held-out pairs."""
+    """The task on at most `limit` queries, or None with too few speakers or no held-out pairs.
+
+    `speakers`, at least a group of them, keeps only those who say most.
+    """
     if not any(pair.split == split for pair in corpus.pairs):
         return None
-    examples = Examples(corpus, split, limit, seed)
+    examples = Examples(corpus, split, limit)
+    examples.eligible = examples.eligible[:speakers]
     return AttributionTask(examples) if examples.groups else None
 
 

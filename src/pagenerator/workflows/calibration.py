@@ -11,7 +11,12 @@ from scipy.special import bdtrc
 
 from pagenerator.corpus import Corpus
 from pagenerator.decoding.model import Model
-from pagenerator.evaluation.attribution import Attribution, SpeakerAttribution, attribution_task
+from pagenerator.evaluation.attribution import (
+    Attribution,
+    AttributionTask,
+    SpeakerAttribution,
+    attribution_task,
+)
 from pagenerator.evaluation.examples import ELIGIBLE_REPLIES
 from pagenerator.metrics.words import words
 from pagenerator.responder import Prompt
@@ -25,16 +30,20 @@ MOST_END_PENALTY = 4.0
 """Beyond this, a reply ends only where nothing else is plausible."""
 LENGTH_SHARE = 0.9
 """Of the real replies' mean length, part of which is speeches too long for any reply."""
+LEAD = 0.03
+"""Over the real replies' attribution. Both are estimates, and a faint voice is the worse error."""
 
+_FOLDS, _ENOUGH_REAL_REPLIES = 10, 20_000
 _QUERIES = 300
 _BASE_QUERIES = 40  # a base replies far more slowly
 _FEWEST_REAL_REPLIES = 50  # with fewer, the yardstick is mostly noise
 _FEWEST_JUDGED_REPLIES = 10
+_JUDGED_SPEAKERS = 12
 _HALVINGS = 3
 
 
 def calibrate(model: Model, corpus: Corpus) -> None:
-    """Make a guided model's replies as long and as recognisable as the real ones in validation.
+    """Make a guided model's replies as long and as recognisable as real held-out ones.
 
     The result is in `model.description`, and the verdict on any model's voices is logged.
     """
@@ -61,25 +70,56 @@ def calibrate(model: Model, corpus: Corpus) -> None:
     if guided and len(pairs) >= _FEWEST_REAL_REPLIES:
         logger.info("Calibrating the replies on held-out queries.")
         fit_length()
-    if task is None or task.real is None or len(task.real.positions) < _FEWEST_REAL_REPLIES:
+    real = task and real_attribution(corpus, task.chance)
+    if task is None or real is None or len(pairs) < _FEWEST_REAL_REPLIES:
         logger.info("There are too few speakers or lines to test whether their voices differ.")
     else:
 
-        def attribution(guidance: float) -> Attribution:
+        def attribution(guidance: float) -> float:
             adjust(guidance=guidance)
-            return task.score(model.respond(task.prompts))
+            return task.score(model.respond(task.prompts)).value
 
-        # With few lines the classifier is no better than luck, and any guidance would match that.
-        # A base is for so few that both learn their accidents, which makes any reply look typical.
-        real = SpeakerAttribution(task.real.value, task.chance, len(task.real.positions))
-        if guided and not model.settings.base and _p_value(real, task.chance) <= 0.01:
-            adjust(guidance=solve(lambda w: attribution(w).value, real.value, MOST_GUIDANCE))
+        # From few lines, the model and the classifier learn the same accidents, and any guidance
+        # would match the real replies. That is so where a base is used, or where they barely show.
+        shows = _p_value(real._replace(replies=len(pairs)), task.chance) <= 0.01
+        if guided and shows and not model.settings.base:
+            adjust(guidance=solve(attribution, real.value + LEAD, MOST_GUIDANCE))
             fit_length()  # guidance changes it
-        found = attribution(model.description.guidance)
-        for line in verdict(found, task.real, task.chance, list(model.speakers)):
-            logger.info(line)
+        _judge(model, corpus, task, real.value, limit)
     if few := [speaker for speaker in model.speakers if speaker.replies < ELIGIBLE_REPLIES]:
         logger.info("Too few lines for a voice (under %d): %s.", ELIGIBLE_REPLIES, listed(few, 5))
+
+
+def _judge(model: Model, corpus: Corpus, task: AttributionTask, real: float, limit: int) -> None:
+    found = task.score(model.respond(task.prompts))
+    logger.info(
+        "On held-out queries, a classifier names the speaker of %.0f%% of the replies. "
+        "It gets %.0f%% of the real replies right, and guessing gets %.0f%%.",
+        *(100 * share for share in (found.value, real, task.chance)),
+    )
+    # Shared among many speakers, the replies are too few to say anything of one.
+    many = len(found.speakers) > _JUDGED_SPEAKERS
+    if many and (main := attribution_task(corpus, "valid", limit, _JUDGED_SPEAKERS)):
+        logger.info("Among the %d speakers who say most:", _JUDGED_SPEAKERS)
+        found = main.score(model.respond(main.prompts))
+    for line in verdict(found, task.chance, list(model.speakers)):
+        logger.info(line)
+
+
+def real_attribution(corpus: Corpus, chance: float) -> SpeakerAttribution | None:
+    """The attribution of real replies outside the test split, by cross-validation.
+
+    The validation split alone has few of the speakers, and so can be off by 0.1.
+    """
+    right, replies = 0.0, 0
+    for fold in corpus.folds(_FOLDS):
+        task = attribution_task(fold, "valid", limit=1)
+        if task and task.chance == chance and (real := task.score_real(draws=1)):
+            right += real.value * len(real.positions)
+            replies += len(real.positions)
+        if replies >= _ENOUGH_REAL_REPLIES:
+            break
+    return SpeakerAttribution(right / replies, chance, replies) if replies else None
 
 
 def solve(rising: Callable[[float], float], target: float, most: float) -> float:
@@ -96,14 +136,9 @@ def solve(rising: Callable[[float], float], target: float, most: float) -> float
     return round(low + (high - low) * (target - rising(low)) / (rising(high) - rising(low)), 2)
 
 
-def verdict(
-    found: Attribution, real: Attribution, chance: float, speakers: Sequence[Speaker]
-) -> list[str]:
-    """In plain words, whether the model's voices can be told apart, and whose."""
-    lines = [
-        f"On held-out queries, a classifier names the speaker of {found.value:.0%} of the replies. "
-        f"It gets {real.value:.0%} of the real replies right, and guessing gets {chance:.0%}."
-    ]
+def verdict(found: Attribution, chance: float, speakers: Sequence[Speaker]) -> list[str]:
+    """In plain words, whose voices can be told apart."""
+    lines = []
     scores = {
         speaker: score
         for speaker in speakers
