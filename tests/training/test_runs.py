@@ -72,11 +72,11 @@ def test_planted_habits_are_reproduced(habits, habits_model, tmp_path, name):
 
 
 def test_a_stop_during_calibration_loses_no_step(habits, unbroken, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt  # not by SIGINT, which a background job ignores
+
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(
-            "pagenerator.workflows.training.calibrate",
-            lambda *_: signal.raise_signal(signal.SIGINT),
-        )
+        patch.setattr("pagenerator.workflows.training.calibrate", interrupt)
         pagenerator.train(habits, tmp_path, **SHORT)
     steps = []
     pagenerator.train(habits, tmp_path, resume=True, watch=steps.append)

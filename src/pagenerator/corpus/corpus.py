@@ -90,9 +90,11 @@ class Corpus:
         """For cross-validation: each conversation outside test is in valid in one of these."""
         usable = [block for block, split in self._splits.items() if split != "test"]
         random.Random(0).shuffle(usable)
-        training = self._splits | dict.fromkeys(usable, "train")
         for fold in range(count):
-            yield self._resplit(training | dict.fromkeys(usable[fold::count], "valid"))
+            splits = self._splits.copy()
+            for place, block in enumerate(usable):
+                splits[block] = "valid" if place % count == fold else "train"
+            yield self._resplit(splits)
 
     def _resplit(self, splits: Assignment) -> "Corpus":
         corpus = copy.copy(self)

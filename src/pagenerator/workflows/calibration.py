@@ -70,7 +70,7 @@ def calibrate(model: Model, corpus: Corpus) -> None:
     if guided and len(pairs) >= _FEWEST_REAL_REPLIES:
         logger.info("Calibrating the replies on held-out queries.")
         fit_length()
-    real = task and real_attribution(corpus, task.chance)
+    real = real_attribution(corpus, task.chance) if task else None
     if task is None or real is None or len(pairs) < _FEWEST_REAL_REPLIES:
         logger.info("There are too few speakers or lines to test whether their voices differ.")
     else:
