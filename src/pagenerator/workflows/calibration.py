@@ -67,11 +67,12 @@ def calibrate(model: Model, corpus: Corpus) -> None:
         target = LENGTH_SHARE * fmean(len(words(pair.reply)) for pair in pairs)
         adjust(end_penalty=solve(length, target, MOST_END_PENALTY))
 
-    if guided and len(pairs) >= _FEWEST_REAL_REPLIES:
+    enough = len(pairs) >= _FEWEST_REAL_REPLIES
+    if guided and enough:
         logger.info("Calibrating the replies on held-out queries.")
         fit_length()
-    real = real_attribution(corpus, task.chance) if task else None
-    if task is None or real is None or len(pairs) < _FEWEST_REAL_REPLIES:
+    real = real_attribution(corpus, task.chance) if task and enough else None
+    if task is None or real is None:
         logger.info("There are too few speakers or lines to test whether their voices differ.")
     else:
 
