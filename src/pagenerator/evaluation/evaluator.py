@@ -14,7 +14,8 @@ from pagenerator.evaluation.catalogue import OTHER_SEED, control_of
 from pagenerator.evaluation.examples import Examples, Unmeasurable
 from pagenerator.evaluation.measures import Measured, Measures
 from pagenerator.evaluation.probabilities import NOT_FINITE, Probabilities, check_reference
-from pagenerator.evaluation.report import Report, Result, Score, estimate_fields
+from pagenerator.evaluation.report import Report
+from pagenerator.evaluation.scores import Result, Score, estimate_fields
 from pagenerator.evaluation.systems import System
 from pagenerator.metrics.statistics import RESAMPLES, Floats
 from pagenerator.metrics.vectors import read_vectors

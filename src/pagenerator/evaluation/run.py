@@ -12,7 +12,8 @@ from pagenerator.evaluation.catalogue import choose_metrics
 from pagenerator.evaluation.evaluator import Evaluator
 from pagenerator.evaluation.examples import Examples, Split
 from pagenerator.evaluation.replies import all_prompts, read_replies, save_prompts
-from pagenerator.evaluation.report import Report, Result
+from pagenerator.evaluation.report import Report
+from pagenerator.evaluation.scores import Result
 from pagenerator.evaluation.systems import (
     FIXED_ROWS,
     REAL,

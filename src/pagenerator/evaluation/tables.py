@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from rich.cells import cell_len
 
 from pagenerator.evaluation.catalogue import ATTRIBUTION, METRICS, OTHER_SEED, control_of
+from pagenerator.evaluation.scores import Score, Scores
 from pagenerator.evaluation.systems import FIXED_ROWS, REAL
 from pagenerator.metrics.statistics import SIGNIFICANT
 from pagenerator.terminal import printable
-
-if TYPE_CHECKING:
-    from pagenerator.evaluation.report import Report, Score
 
 LEGEND = "± spans the 95% interval. At p ≤ 0.01: * beats every other system, † beats its control."
 _MOST_SPEAKERS = 12
@@ -62,13 +60,13 @@ class Table(NamedTuple):
     notes: list[str]
 
 
-def all_tables(report: "Report") -> list[Table]:
+def all_tables(report: Scores) -> list[Table]:
     """The tables of metrics, and that of speakers."""
     by_speaker = _speaker_table(report)
     return [*_metric_tables(report), *([by_speaker] if by_speaker else [])]
 
 
-def as_text(report: "Report") -> str:
+def as_text(report: Scores) -> str:
     """For a terminal."""
     lines = []
     for table in all_tables(report):
@@ -86,7 +84,7 @@ def as_text(report: "Report") -> str:
     return "\n".join([*lines, LEGEND, printable(report.signature)])
 
 
-def as_markdown(report: "Report") -> str:
+def as_markdown(report: Scores) -> str:
     """Tables in GitHub's Markdown, with the best in bold."""
     lines = []
     for table in all_tables(report):
@@ -105,7 +103,7 @@ def as_markdown(report: "Report") -> str:
     )
 
 
-def as_latex(report: "Report") -> str:
+def as_latex(report: Scores) -> str:
     """Tables for the booktabs package, with the best in bold."""
     lines = [r"% Needs \usepackage{booktabs}.", "% " + " ".join(report.signature.split())]
     for table in _metric_tables(report):
@@ -124,7 +122,7 @@ def as_latex(report: "Report") -> str:
     return "\n".join(lines)
 
 
-def _metric_tables(report: "Report") -> Iterator[Table]:
+def _metric_tables(report: Scores) -> Iterator[Table]:
     """The tables that have any score, with each system's controls on the row below it."""
     for title in dict.fromkeys(metric.table for metric in METRICS.values()):
         metrics = [
@@ -137,7 +135,7 @@ def _metric_tables(report: "Report") -> Iterator[Table]:
             yield Table(title, headings, list(_rows(report, metrics)), _notes(report, metrics))
 
 
-def _speaker_table(report: "Report") -> Table | None:
+def _speaker_table(report: Scores) -> Table | None:
     """Attribution for the speakers with most training replies."""
     results = {name: r.speakers for name, r in report.results.items() if r.speakers}
     results = {name: found for name, found in results.items() if name not in FIXED_ROWS[1:]}
@@ -154,7 +152,7 @@ def _speaker_table(report: "Report") -> Table | None:
     return Table("Attribution by speaker", list(results), rows, notes)
 
 
-def _rows(report: "Report", metrics: list[str]) -> Iterator[Row]:
+def _rows(report: Scores, metrics: list[str]) -> Iterator[Row]:
     best = {metric: report.best(metric) for metric in metrics}
     for name in report.results:
         scores, cells = report[name], []
@@ -176,7 +174,7 @@ def _rows(report: "Report", metrics: list[str]) -> Iterator[Row]:
         yield Row("s2sa, another seed", "fixed", [other, *[Cell()] * (len(metrics) - 1)])
 
 
-def _cell(score: "Score | None", metric: str) -> Cell:
+def _cell(score: Score | None, metric: str) -> Cell:
     if score is None:
         return Cell()
     digits = METRICS[metric].digits
@@ -184,15 +182,15 @@ def _cell(score: "Score | None", metric: str) -> Cell:
     return Cell(f"{score.value:.{digits}f}", f"±{reach:.{digits}f}" if reach > 1e-9 else "")
 
 
-def _shared_cell(report: "Report", name: str, metric: str) -> Cell:
+def _shared_cell(report: Scores, name: str, metric: str) -> Cell:
     return _cell(_first(report, name), metric)
 
 
-def _first(report: "Report", name: str) -> "Score | None":
+def _first(report: Scores, name: str) -> Score | None:
     return next((report[system][name] for system in report.results if name in report[system]), None)
 
 
-def _notes(report: "Report", metrics: list[str]) -> list[str]:
+def _notes(report: Scores, metrics: list[str]) -> list[str]:
     """What the controls are, and how much each column leaves out."""
     notes: dict[str, list[str]] = {}
     for name in metrics:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from pagenerator.errors import InputError
-from pagenerator.evaluation.report import Result
+from pagenerator.evaluation.scores import Result
 from pagenerator.model.settings import Settings
 from pagenerator.model.variants import VARIANTS
 

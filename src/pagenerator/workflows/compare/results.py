@@ -7,8 +7,9 @@ import numpy as np
 
 from pagenerator.errors import InputError
 from pagenerator.evaluation.attribution import SpeakerAttribution
-from pagenerator.evaluation.report import Report, Result, estimate_fields
+from pagenerator.evaluation.report import Report
 from pagenerator.evaluation.run import explain_omissions
+from pagenerator.evaluation.scores import Result, estimate_fields
 from pagenerator.evaluation.tables import as_latex, as_markdown
 from pagenerator.metrics.statistics import average
 from pagenerator.model.variants import VARIANTS

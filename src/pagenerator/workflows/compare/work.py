@@ -14,8 +14,8 @@ import numpy as np
 from pagenerator.corpus import Corpus
 from pagenerator.evaluation.evaluator import Evaluator
 from pagenerator.evaluation.examples import Examples, Split
-from pagenerator.evaluation.report import Result
 from pagenerator.evaluation.run import load_responder
+from pagenerator.evaluation.scores import Result
 from pagenerator.evaluation.systems import ask, decoding_for, fixed_rows
 from pagenerator.model.settings import Settings
 from pagenerator.responder import Prompt
