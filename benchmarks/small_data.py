@@ -23,7 +23,9 @@ from pagenerator.evaluation.examples import Examples
 
 KEPT = WORK / "small-data"
 MAIN_SPEAKERS = 6
-METRICS = ["attribution", "attribution_chars", "bleu1", "average", "speaker_distinct2", "length"]
+VOICE = ["attribution", "attribution_chars", "speaker_distinct2"]
+RELEVANCE = ["bleu1", "average", "extrema", "greedy", "length"]
+RELEVANCE_QUERIES = 4  # times as many, since each needs one reply, not five
 
 
 def write_pairs(path: Path, pairs: Sequence[Pair]) -> Path:
@@ -75,7 +77,7 @@ def main() -> None:
     parser.add_argument("systems", nargs="+")
     parser.add_argument("--data", type=Path, default=PUBLIC_DATA, help="the corpora's folder")
     parser.add_argument("--minutes", type=float, default=15)
-    parser.add_argument("--queries", type=int, default=200)
+    parser.add_argument("--queries", type=int, default=150)
     parser.add_argument("--split", default="test")
     options = parser.parse_args()
 
@@ -85,22 +87,21 @@ def main() -> None:
     pairs = [pair for pair in corpus.pairs if pair.speaker in main_speakers]
     judged = pagenerator.read_corpus([write_pairs(KEPT / "main.jsonl", pairs)])
     systems = [System(name, corpus, options.minutes) for name in options.systems]
-    scores = pagenerator.evaluate(
-        systems,
-        judged,
-        vectors=options.data / "glove.6B.50d.top50k.txt.gz",
-        metrics=METRICS,
-        split=options.split,
-        limit=options.queries,
-    )
-    print(scores)
+    vectors, scores = options.data / "glove.6B.50d.top50k.txt.gz", {}
+    limit = RELEVANCE_QUERIES * options.queries
+    for name, metrics, most in (("voice", VOICE, options.queries), ("relevance", RELEVANCE, limit)):
+        found = pagenerator.evaluate(
+            systems, judged, vectors=vectors, metrics=metrics, split=options.split, limit=most
+        )
+        print(found)
+        scores[name] = found.as_dict()
 
-    examples = Examples(judged, options.split, options.queries)
+    examples = Examples(judged, options.split, limit)
     results = {"real replies": fluency([pair.reply for pair in examples.pairs])}
     for system in systems:
         results[system.name] = fluency(system.respond(examples.prompts, Decoding()))
     rows = [[name, f"{value:.1f}"] for name, value in results.items()]
-    report("small-data", scores.as_dict() | {"fluency": results}, ["System", "Fluency"], rows)
+    report("small-data", scores | {"fluency": results}, ["System", "Fluency"], rows)
 
 
 if __name__ == "__main__":

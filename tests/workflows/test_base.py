@@ -12,6 +12,8 @@ from pagenerator.corpus import Pair
 from pagenerator.model import folder
 from pagenerator.model.base import find_base
 from pagenerator.model.settings import PRESETS
+from pagenerator.speakers import Speaker
+from pagenerator.training.run import base_guidance
 from pagenerator.workflows.choice import LSTM_PAIRS, choose_preset
 
 PROMPTS = [Prompt(f"so ok what about {topic}?", name, 1) for name in HABITS for topic in TOPICS[:3]]
@@ -34,7 +36,15 @@ def test_a_base_learns_the_habits_and_loads_again(trained):
 
 
 def test_calibration_leaves_the_guidance_of_a_base_alone(trained):
-    assert trained[0].description.guidance == 1.5
+    assert trained[0].description.guidance == base_guidance(trained[0].speakers) > 0
+
+
+@pytest.mark.parametrize(
+    ("replies", "guidance"),
+    [([100, 100], 1.5), ([500, 500], 1.0), ([2000, *[10] * 50], 0.7), ([900, *[20] * 50], 1.5)],
+)
+def test_a_base_is_guided_less_the_more_its_main_speakers_say(replies, guidance):
+    assert base_guidance(Speaker(str(n), "", count) for n, count in enumerate(replies)) == guidance
 
 
 @pytest.mark.parametrize("search", ["greedy", "sample", "beam"])

@@ -2,10 +2,11 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import torch
 from filelock import FileLock, Timeout
 
@@ -18,6 +19,7 @@ from pagenerator.model.network import Network
 from pagenerator.model.noise import key
 from pagenerator.model.settings import Settings
 from pagenerator.model.tokenizer import BaseTokenizer, Tokenizer
+from pagenerator.speakers import Speaker
 from pagenerator.training.examples import Examples
 from pagenerator.training.loop import Progress, Snapshot, Trainer
 from pagenerator.training.team import Team
@@ -26,7 +28,9 @@ logger = logging.getLogger(__name__)
 
 # A guided model's guidance and end penalty until they are calibrated, and where they cannot be.
 _UNCALIBRATED = 0.5, 1.0
-_UNCALIBRATED_BASE = 1.5, 1.5
+_BASE_END_PENALTY = 1.5
+_BASE_GUIDANCE = 0.7, 1.5  # the least and the most
+_HALF_VOICE_REPLIES = 500  # from this many, a base shows about half of a speaker's manner
 
 
 @contextmanager
@@ -54,10 +58,11 @@ def describe(corpus: Corpus, settings: Settings) -> Description:
     tokenizer: Tokenizer
     if settings.base:
         tokenizer = BaseTokenizer(find_base(settings.base, settings.base_revision))
+        uncalibrated = base_guidance(corpus.speakers), _BASE_END_PENALTY
     else:
         texts = [text for pair in corpus.split("train") for text in (pair.query, pair.reply)]
         tokenizer = Tokenizer.train(texts, settings.vocabulary, settings.min_token_count)
-    uncalibrated = _UNCALIBRATED_BASE if settings.base else _UNCALIBRATED
+        uncalibrated = _UNCALIBRATED
     guidance, end_penalty = uncalibrated if settings.variant.guided else (0.0, 0.0)
     return Description(
         settings,
@@ -68,6 +73,13 @@ def describe(corpus: Corpus, settings: Settings) -> Description:
         end_penalty,
         finished=False,
     )
+
+
+def base_guidance(speakers: Iterable[Speaker]) -> float:
+    """The guidance of a base: the fewer lines a voice is learned from, the fainter it is."""
+    replies = [speaker.replies for speaker in speakers]
+    typical = np.quantile(replies, 0.5, weights=replies, method="inverted_cdf")
+    return round(float(np.clip(_HALF_VOICE_REPLIES / typical, *_BASE_GUIDANCE)), 2)
 
 
 def fit(

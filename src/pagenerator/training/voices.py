@@ -14,8 +14,9 @@ from pagenerator.training.examples import Examples
 from pagenerator.training.loop import Progress
 from pagenerator.training.team import Team
 
-PASSES = 20
-_STRIDE = 0.4  # Adam's first rate, as a share of the known voices' spread
+PASSES = 8
+_STRIDE = 0.5  # Adam's first rate, as a share of the known voices' spread
+_BASE_BATCH = 8  # a few lines differ much in length, and a base pays dearly for padding
 
 
 def fit_voices(
@@ -36,7 +37,10 @@ def fit_voices(
     network.requires_grad_(False).train()
     network.voices = voices = nn.Parameter(start.clone())
 
-    settings = settings.model_copy(update={"dropout": 0.0, "speaker_dropout": 0.0})
+    size = _BASE_BATCH if settings.base else settings.batch_size
+    settings = settings.model_copy(
+        update={"dropout": 0.0, "speaker_dropout": 0.0, "batch_size": size}
+    )
     batches = Batches(examples, settings, Team(network.device))
     optimiser = torch.optim.Adam([voices], betas=(0.5, 0.9))
     started = time.perf_counter()
