@@ -62,8 +62,8 @@ def test_steps_with_branches_and_beams_equal_teacher_forcing(folder):
     for place, reply in enumerate([[31, 40, END]] * 2 + [[30, 41, END]] * 2):
         condition, replies = conditions[kept, place % 2], Padded.of([reply] * 2, CPU)
         expected = backbone.decode(queries.take(kept), condition, replies)[2::3]
-        torch.testing.assert_close(found[:, place], expected, atol=1e-4, rtol=1e-4)
-    assert not torch.allclose(found[:, 0], found[:, 1], atol=1e-2)
+        torch.testing.assert_close(found[:, place], expected, atol=5e-3, rtol=0)  # fp16 weights
+    assert not torch.allclose(found[:, 0], found[:, 1], atol=0.1)
 
 
 @pytest.mark.parametrize("tokens", [lambda: None, sentencepiece_tokens])

@@ -3,7 +3,7 @@
 import copy
 import threading
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 from torch import Tensor, nn
 
@@ -19,8 +19,7 @@ class Layers(nn.Module):
 
     def __init__(self, body: nn.Module, start: int, stop: int) -> None:
         super().__init__()
-        shared = {id(tensor): tensor for tensor in chain(body.parameters(), body.buffers())}
-        self.body: Any = copy.deepcopy(body, shared)
+        self.body: Any = copy.deepcopy(body, _tensors_of(body))
         config: Any = self.body.config
         depth = depth_of(body)
         stack = next(m for m in self.body.modules() if type(m) is nn.ModuleList and len(m) == depth)
@@ -58,6 +57,15 @@ class Layers(nn.Module):
                 module.forward = half_linear(module.weight, module.bias)  # type: ignore[assignment]
                 module.weight = None  # type: ignore[assignment]
 
+    def merged(self) -> Self:
+        """A packed copy, in which each linear layer and its LoRA adapter are one product."""
+        twin = copy.deepcopy(self, _tensors_of(self) | {id(self._passing): threading.local()})
+        for module in twin.body.modules():
+            if type(base := getattr(module, "base_layer", None)) is nn.Linear:
+                weight = base.weight + module.get_delta_weight(module.active_adapters[0])
+                module.forward = half_linear(weight, base.bias)
+        return twin
+
     def new_cache(self) -> Any:
         """An empty cache of these layers' keys and values."""
         from transformers import DynamicCache
@@ -74,3 +82,8 @@ class Layers(nn.Module):
 def depth_of(body: Any) -> int:
     """How many layers a transformer has."""
     return body.config.num_hidden_layers
+
+
+def _tensors_of(module: nn.Module) -> dict[int, Any]:
+    """A memo with which `deepcopy` shares them."""
+    return {id(tensor): tensor for tensor in chain(module.parameters(), module.buffers())}

@@ -90,6 +90,11 @@ class PretrainedBackbone(Backbone):
         self.lower.pack()
         return self.lower
 
+    @cached_property
+    def packed_upper(self) -> Layers:
+        """The upper layers for replying, as they are at the first reply."""
+        return self.upper.merged()
+
     def _prompts(self, queries: Encoded) -> list[tuple[int, ...]]:
         rows = zip(queries.memory.tolist(), queries.mask.sum(1).tolist(), strict=True)
         return [(*self._opening, *tokens[:length], *self._turn) for tokens, length in rows]
@@ -154,7 +159,8 @@ class _PretrainedDecoder:
         distinct = {prompt: row for row, prompt in enumerate(dict.fromkeys(prompts))}
         backwards = Padded.of([prompt[-2::-1] for prompt in distinct], device)
         tokens, mask = self._base_ids[backwards.tokens.flip(1)], backwards.mask.flip(1)
-        self._lower, self._upper = _Past(backbone.packed_lower, mask), _Past(backbone.upper, mask)
+        self._lower = _Past(backbone.packed_lower, mask)
+        self._upper = _Past(backbone.packed_upper, mask)
         self._upper.read(tokens, self._lower.read(tokens))
         rows = torch.tensor([distinct[prompt] for prompt in prompts], device=device)
         self._lower.take(rows)
