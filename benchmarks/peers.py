@@ -42,7 +42,7 @@ class Peer:
 
     @torch.inference_mode()
     def respond(self, prompts: Sequence[Prompt], decoding: Decoding) -> list[str]:
-        """Sampled at our temperature, with our ban on repeats and our limit of length."""
+        """Sampled at our temperature and within our limit of length."""
         torch.manual_seed(0)
         replies = {}
         for speaker in sorted({str(prompt.speaker) for prompt in prompts}):
@@ -54,7 +54,7 @@ class Peer:
                 rows = [self.prompt(prompt.query, speaker) for prompt in batch]
                 longest = max(map(len, rows))
                 tokens = torch.tensor([preface + [0] * (longest - len(r)) + r for r in rows])
-                options = {} if preface else {"no_repeat_ngram_size": 3}
+                options = {}
                 if read:
                     options["cache"] = copy.deepcopy(read.past_key_values)
                     options["cache"].batch_repeat_interleave(len(batch))

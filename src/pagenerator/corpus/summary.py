@@ -65,6 +65,7 @@ def _verdict(splits: Counter[Any], replies: Counter[str]) -> tuple[bool, str]:
     if splits.total() < ENOUGH_PAIRS:
         return False, (
             f"Training will run, but under about {ENOUGH_PAIRS:,} pairs a model that starts from "
-            f"nothing writes poor sentences. Add chats if you can. {speakers}"
+            "nothing writes poor sentences. In English, `train` builds on a pretrained model "
+            f"instead. In another language, add chats or name a model with --base. {speakers}"
         )
     return voices > 0, f"There are enough pairs to train on. {speakers}"
