@@ -5,6 +5,7 @@ from transformers import AutoModelForCausalLM
 
 from pagenerator import InputError
 from pagenerator.model.base import find_base
+from pagenerator.model.kernels import FrozenLinear, half_linear
 from pagenerator.model.network import Network
 from pagenerator.model.sequences import Padded
 from pagenerator.model.settings import Settings
@@ -43,7 +44,14 @@ def test_an_untrained_backbone_gives_the_logits_of_the_whole_base(folder):
 
 
 @torch.no_grad()
-def test_steps_with_branches_and_beams_equal_teacher_forcing(folder):
+@pytest.mark.parametrize(
+    ("linear", "atol", "rtol"), [(FrozenLinear, 1e-4, 1e-4), (half_linear, 5e-3, 0)]
+)
+def test_steps_with_branches_and_beams_equal_teacher_forcing(
+    folder, monkeypatch, linear, atol, rtol
+):
+    monkeypatch.setattr("pagenerator.model.layers.half_linear", linear)
+    torch.manual_seed(0)
     backbone, _ = backbone_of(folder)
     for weight in backbone.parameters():
         if weight.requires_grad:
@@ -62,7 +70,7 @@ def test_steps_with_branches_and_beams_equal_teacher_forcing(folder):
     for place, reply in enumerate([[31, 40, END]] * 2 + [[30, 41, END]] * 2):
         condition, replies = conditions[kept, place % 2], Padded.of([reply] * 2, CPU)
         expected = backbone.decode(queries.take(kept), condition, replies)[2::3]
-        torch.testing.assert_close(found[:, place], expected, atol=5e-3, rtol=0)  # fp16 weights
+        torch.testing.assert_close(found[:, place], expected, atol=atol, rtol=rtol)
     assert not torch.allclose(found[:, 0], found[:, 1], atol=0.1)
 
 
