@@ -9,8 +9,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+from corpora import write_pairs
 from measure import cornell_parser, progress, report
-from small_data import write_pairs
 from workload import WORK
 
 import pagenerator

@@ -7,6 +7,7 @@ from itertools import chain
 from statistics import fmean
 from typing import Any
 
+from corpora import write_pairs
 from workload import BATCH, DATA, VOCABULARY
 
 from pagenerator.corpus import Pair, read_corpus
@@ -23,7 +24,7 @@ def prepare(source: str) -> dict[str, Any]:
         shutil.rmtree(DATA, ignore_errors=True)
         DATA.mkdir(parents=True)
         pairs = _short_pairs(source)
-        (DATA / "pairs.jsonl").write_text("".join(json.dumps(p._asdict()) + "\n" for p in pairs))
+        write_pairs(DATA / "pairs.jsonl", pairs)
         tokenizer = _tokenizer(pairs)  # as our training will learn it from that file
         # eole has four special tokens of its own, which replace our end token and last three.
         ids = range(1, len(tokenizer) - 3)

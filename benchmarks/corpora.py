@@ -1,11 +1,12 @@
-"""Invented corpora of any size, whose words and speakers follow Zipf's law."""
+"""Corpus files: of given pairs, or invented, with words and speakers that follow Zipf's law."""
 
 import json
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import accumulate, islice, product
 from pathlib import Path
+from typing import NamedTuple
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfghklmnprstvwz" for vowel in "aeiou"]
 _WORDS = 100_000
@@ -23,6 +24,12 @@ def _lines(chance: random.Random) -> Iterator[str]:
     while True:
         length = 1 + int(chance.gammavariate(2, 4.5))
         yield " ".join(chance.choices(words, cum_weights=weights, k=length))
+
+
+def write_pairs(path: Path, pairs: Iterable[NamedTuple]) -> Path:
+    """These pairs as pair lines."""
+    path.write_text("".join(json.dumps(pair._asdict()) + "\n" for pair in pairs))
+    return path
 
 
 def whatsapp(path: Path, messages: int) -> None:

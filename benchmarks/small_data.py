@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
+from corpora import write_pairs
 from fluency import fluency
 from measure import PUBLIC_DATA, progress, report
 from peers import Prompted, Tuned
@@ -18,7 +19,7 @@ from workload import WORK
 
 import pagenerator
 from pagenerator import Decoding, Prompt, Responder
-from pagenerator.corpus import Corpus, Pair
+from pagenerator.corpus import Corpus
 from pagenerator.evaluation.examples import Examples
 
 KEPT = WORK / "small-data"
@@ -26,11 +27,6 @@ MAIN_SPEAKERS = 6
 VOICE = ["attribution", "attribution_chars", "speaker_distinct2"]
 RELEVANCE = ["bleu1", "average", "extrema", "greedy", "length"]
 RELEVANCE_QUERIES = 4  # times as many, since each needs one reply, not five
-
-
-def write_pairs(path: Path, pairs: Sequence[Pair]) -> Path:
-    path.write_text("".join(json.dumps(pair._asdict()) + "\n" for pair in pairs))
-    return path
 
 
 class System:
