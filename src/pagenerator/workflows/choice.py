@@ -10,7 +10,7 @@ from pagenerator.model.settings import LSTM_SETTINGS, PRESETS
 logger = logging.getLogger(__name__)
 
 LSTM_PAIRS = 30_000
-"""The base gave better replies at 20,000 training pairs, and the LSTM at 50,000."""
+"""The LSTM barely follows the query at 20,000 training pairs, and matches the base at 50,000."""
 
 # Frequent in English, and in no other widely written language.
 _ENGLISH = {
